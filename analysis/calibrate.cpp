@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "analysis/least_squares.hpp"
@@ -57,6 +58,8 @@ class Calibrator {
     for (const MeasuredRun& run : runs) {
       starts_.push_back(at(run.place, [&] { return model.constants_at(run.point.point()); }));
       for (const auto& [constant, value] : known) starts_.back().values[constant] = value;
+      has_factors_ =
+          has_factors_ || starts_.back().platform.stack != starts_.front().platform.stack;
       EvaluatorOptions options{.fidelity = run.fidelity};
       for (const auto& [metric, value] : run.measured) options.wanted.push_back(metric);
       if (!run.record_lines.empty()) {
@@ -78,7 +81,7 @@ class Calibrator {
     for (const std::size_t run : everything) refuse_if_unpredictable(run, start);
     const Solution solution = fit(everything);
 
-    Calibration result{.constants = unknowns_};
+    Calibration result{.constants = unknowns_, .has_factors = has_factors_};
     for (std::size_t i = 0; i < unknowns_.size(); ++i) {
       result.constants[i].value = value_of(i, solution.unknowns);
       result.constants[i].uncertainty =
@@ -102,27 +105,51 @@ class Calibrator {
   }
 
  private:
+  using Range = std::pair<double, double>;
   using ErrorLists = std::map<std::size_t, std::vector<double>>;
 
   /// One for all runs, or one for each architecture where the constant differs by architecture.
+  /// Where it differs by stack, each stack's factor is one more.
   void add_unknowns(std::size_t constant) {
-    std::map<std::string, double> by_architecture;
-    for (const ConstantsAt& start : starts_)
-      by_architecture[start.architecture] = start.values[constant];
-    const double first = starts_.front().values[constant];
-    const bool differs = std::ranges::any_of(
-        by_architecture, [&](const auto& entry) { return entry.second != first; });
-    if (!differs && !spec_.constants[constant].per_architecture) by_architecture = {{"", first}};
-    for (const auto& [architecture, start] : by_architecture) {
-      if (start > 0)
-        unknowns_.push_back({.constant = constant, .architecture = architecture, .start = start});
+    constexpr double rounding = 1e-9;
+    const Constant& declared = spec_.constants[constant];
+    std::map<Platform, double> values;
+    std::map<Platform, double> factors;
+    for (const ConstantsAt& start : starts_) {
+      const double factor = has_factors_ ? start.factors[constant] : 1;
+      values[{.architecture = start.platform.architecture}] = start.values[constant] / factor;
+      if (has_factors_ && !start.platform.stack.empty() && (declared.per_stack || factor != 1))
+        factors[{.stack = start.platform.stack}] = factor;
+    }
+    const double first = values.begin()->second;
+    const bool differs = std::ranges::any_of(values, [&](const auto& entry) {
+      return std::abs(entry.second - first) > rounding * first;
+    });
+    if (!differs && !declared.per_architecture) values = {{{}, first}};
+    if (first > 0) values.merge(factors);
+    for (const auto& [scope, start] : values) {
+      if (start > 0) unknowns_.push_back({.constant = constant, .scope = scope, .start = start});
     }
   }
 
+  /// A factor has no range of its own.
+  [[nodiscard]] Range range_of(const FittedConstant& unknown) const {
+    const Constant& declared = spec_.constants[unknown.constant];
+    if (!unknown.scope.stack.empty()) return {0, std::numeric_limits<double>::infinity()};
+    return {std::max(0.0, declared.minimum), declared.maximum};
+  }
+
   [[nodiscard]] double value_of(std::size_t i, const VectorXd& unknowns) const {
-    const Constant& declared = spec_.constants[unknowns_[i].constant];
-    return std::clamp(unknowns_[i].start * std::exp(declared.spread * at_index(unknowns, i)),
-                      declared.minimum, declared.maximum);
+    const auto [least, most] = range_of(unknowns_[i]);
+    const double spread = spec_.constants[unknowns_[i].constant].spread;
+    return std::clamp(unknowns_[i].start * std::exp(spread * at_index(unknowns, i)), least, most);
+  }
+
+  [[nodiscard]] bool bears_on(std::size_t unknown, std::size_t run) const {
+    const Platform& scope = unknowns_[unknown].scope;
+    const Platform& platform = starts_[run].platform;
+    return (scope.architecture.empty() || scope.architecture == platform.architecture) &&
+           (scope.stack.empty() || scope.stack == platform.stack);
   }
 
   [[nodiscard]] std::vector<double> values_of(const VectorXd& unknowns) const {
@@ -135,10 +162,11 @@ class Calibrator {
   void predict(std::size_t run, const std::vector<double>& values) {
     std::vector<double> constants = starts_[run].values;
     for (std::size_t i = 0; i < unknowns_.size(); ++i) {
-      const std::string& architecture = unknowns_[i].architecture;
-      if (architecture.empty() || architecture == starts_[run].architecture)
-        constants[unknowns_[i].constant] = values[i];
+      if (bears_on(i, run)) constants[unknowns_[i].constant] *= values[i] / unknowns_[i].start;
     }
+    for (std::size_t i = 0; i < constants.size(); ++i)
+      constants[i] =
+          std::clamp(constants[i], spec_.constants[i].minimum, spec_.constants[i].maximum);
     const MeasuredRun& measured = runs_[run];
     if (measured.record_lines.empty() || simulated_ != std::pair(measured.table, constants)) {
       outcome_ = {.metrics = std::vector(spec_.metrics.size(), no_value)};
@@ -206,12 +234,16 @@ class Calibrator {
       weights.insert(weights.end(), runs_[run].measured.size() + (fill_ ? 1 : 0),
                      each_table / table_lengths[runs_[run].table]);
 
-    const auto residuals = [&](const VectorXd& unknowns) {
+    const auto update = [&](const VectorXd& unknowns, std::optional<std::size_t> changed,
+                            VectorXd& result) {
       context_.throw_if_stopped();
       const std::vector<double> values = values_of(unknowns);
-      VectorXd result(std::ssize(weights));
       Eigen::Index next = 0;
       for (const std::size_t run : runs) {
+        if (changed && !bears_on(*changed, run)) {
+          next += std::ssize(runs_[run].measured) + (fill_ ? 1 : 0);
+          continue;
+        }
         predict(run, values);
         for (const auto& [metric, measured] : runs_[run].measured)
           result[next++] =
@@ -220,21 +252,20 @@ class Calibrator {
           result[next++] =
               one_sided_error(outcome_.metrics[*fill_], runs_[run].fits.value_or(true));
       }
-      return result;
     };
-    return solve({.residuals = residuals,
+    return solve({.update = update,
                   .weights = Eigen::Map<const VectorXd>(weights.data(), std::ssize(weights)),
                   .scale = typical_error,
-                  .lower = bounds(&Parameter::minimum),
-                  .upper = bounds(&Parameter::maximum),
+                  .lower = bounds(&Range::first),
+                  .upper = bounds(&Range::second),
                   .difference_step = has_events_ ? step_over_events : smooth_step});
   }
 
-  [[nodiscard]] VectorXd bounds(double Parameter::* end) const {
+  [[nodiscard]] VectorXd bounds(double Range::* end) const {
     VectorXd result(std::ssize(unknowns_));
     std::ranges::transform(unknowns_, result.begin(), [&](const FittedConstant& unknown) {
-      const Constant& declared = spec_.constants[unknown.constant];
-      return std::log(std::max(0.0, declared.*end) / unknown.start) / declared.spread;
+      return std::log(range_of(unknown).*end / unknown.start) /
+             spec_.constants[unknown.constant].spread;
     });
     return result;
   }
@@ -283,6 +314,7 @@ class Calibrator {
   /// For each run.
   std::vector<ConstantsAt> starts_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;
+  bool has_factors_ = false;
   std::vector<FittedConstant> unknowns_;
   Outcome outcome_;
 

@@ -31,8 +31,8 @@ struct MeasuredRun {
 
 struct FittedConstant {
   std::size_t constant;
-  /// Empty where it holds for all.
-  std::string architecture;
+  /// As for `Profile::set`: with a stack, the values are factors.
+  Platform scope;
   double start = 0;
   double value = 0;
   /// The standard deviation of its logarithm.
@@ -55,6 +55,8 @@ struct MetricErrors {
 
 struct Calibration {
   std::vector<FittedConstant> constants;
+  /// Runs of one stack are described by values alone, and runs of several by factors too.
+  bool has_factors = false;
   std::vector<MetricErrors> errors;
   /// Whether cross-validation left out groups of runs, or single ones, and in how many fits.
   bool left_out_groups = false;

@@ -16,6 +16,12 @@ constexpr double converged = 1e-6;
 /// ignores them, which is right for a stalled run but only safe from close by.
 enum class Loss { soft_l1, cauchy };
 
+VectorXd residuals_at(const LeastSquares& problem, const VectorXd& unknowns) {
+  VectorXd residuals(problem.weights.size());
+  problem.update(unknowns, std::nullopt, residuals);
+  return residuals;
+}
+
 Eigen::ArrayXd softening(const LeastSquares& problem, const VectorXd& residuals) {
   return (1 + (residuals / problem.scale).array().square()).sqrt();
 }
@@ -39,9 +45,10 @@ NormalEquations linearise(const LeastSquares& problem, Loss loss, const VectorXd
     const double step = unknowns[i] + problem.difference_step > problem.upper[i]
                             ? -problem.difference_step
                             : problem.difference_step;
-    jacobian.col(i) =
-        (problem.residuals(unknowns + step * VectorXd::Unit(unknowns.size(), i)) - residuals) /
-        step;
+    VectorXd moved = residuals;
+    problem.update(unknowns + step * VectorXd::Unit(unknowns.size(), i),
+                   static_cast<std::size_t>(i), moved);
+    jacobian.col(i) = (moved - residuals) / step;
   }
   const VectorXd trust = problem.weights.array() /
                          softening(problem, residuals).pow(loss == Loss::cauchy ? 2 : 1) /
@@ -67,7 +74,7 @@ void hold_at_bounds(NormalEquations& equations, const LeastSquares& problem,
 
 VectorXd descend(const LeastSquares& problem, Loss loss, VectorXd unknowns) {
   const MatrixXd identity = MatrixXd::Identity(unknowns.size(), unknowns.size());
-  VectorXd residuals = problem.residuals(unknowns);
+  VectorXd residuals = residuals_at(problem, unknowns);
   double damping = 1;
   for (int iteration = 0; iteration < most_iterations && damping < most_damping; ++iteration) {
     NormalEquations equations = linearise(problem, loss, unknowns, residuals);
@@ -77,7 +84,7 @@ VectorXd descend(const LeastSquares& problem, Loss loss, VectorXd unknowns) {
       const VectorXd step =
           (equations.curvature + damping * identity).ldlt().solve(equations.gradient);
       const VectorXd trial = (unknowns - step).cwiseMax(problem.lower).cwiseMin(problem.upper);
-      const VectorXd trial_residuals = problem.residuals(trial);
+      const VectorXd trial_residuals = residuals_at(problem, trial);
       if (!(cost(problem, loss, trial, trial_residuals) < before)) {
         damping *= 4;
         continue;
@@ -99,7 +106,7 @@ Solution solve(const LeastSquares& problem) {
   const VectorXd unknowns =
       descend(problem, Loss::cauchy, descend(problem, Loss::soft_l1, VectorXd::Zero(count)));
   const MatrixXd curvature =
-      linearise(problem, Loss::cauchy, unknowns, problem.residuals(unknowns)).curvature;
+      linearise(problem, Loss::cauchy, unknowns, residuals_at(problem, unknowns)).curvature;
   const MatrixXd covariance = curvature.ldlt().solve(MatrixXd::Identity(count, count));
   return {.unknowns = unknowns, .uncertainty = covariance.diagonal().cwiseSqrt()};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include <Eigen/Core>
 
@@ -9,7 +10,10 @@ namespace isopleth {
 
 /// The unknowns are in units of their priors: each is expected near zero, give or take one.
 struct LeastSquares {
-  std::function<Eigen::VectorXd(const Eigen::VectorXd&)> residuals;
+  /// Brings `residuals` up to date. Where `changed` is given, only that unknown has moved since.
+  std::function<void(const Eigen::VectorXd& unknowns, std::optional<std::size_t> changed,
+                     Eigen::VectorXd& residuals)>
+      update;
   /// For each residual. A weight of one is one independent measurement.
   Eigen::VectorXd weights;
   /// A typical residual. Much larger ones count for little, so that outliers do not steer.

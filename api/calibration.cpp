@@ -68,18 +68,21 @@ std::string profile_text(PointRequest& request, const Evidence& evidence,
                 request.settings.files_behind(parameter, request.point.values[parameter]).back(),
                 spec)
           : Profile();
-  for (const auto& [constant, value] : evidence.known)
-    profile.set("", constant, value, "measured by " + evidence.tools.at(constant));
+  for (const auto& [constant, value] : evidence.known) {
+    profile.drop_factors(constant);
+    profile.set({}, constant, value, "measured by " + evidence.tools.at(constant));
+  }
   for (const FittedConstant& fitted : calibration.constants) {
-    profile.set(fitted.architecture, fitted.constant, fitted.value,
+    if (!calibration.has_factors) profile.drop_factors(fitted.constant);
+    profile.set(fitted.scope, fitted.constant, fitted.value,
                 fitted.is_pinned ? "" : "not pinned down by the data");
   }
   return profile.text(spec, description);
 }
 
 std::string name_of(const FittedConstant& fitted, const ModelSpec& spec) {
-  return spec.constants[fitted.constant].name +
-         (fitted.architecture.empty() ? "" : ":" + fitted.architecture);
+  const std::string scope = fitted.scope.architecture + fitted.scope.stack;
+  return spec.constants[fitted.constant].name + (scope.empty() ? "" : ":" + scope);
 }
 
 void add_sections(Answer& answer, const ModelSpec& spec, const Evidence& evidence,

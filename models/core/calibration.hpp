@@ -17,6 +17,8 @@ struct Constant : Parameter {
   double spread = 0;
   /// Whether it is fitted for each GPU architecture apart.
   bool per_architecture = false;
+  /// Whether each stack, such as an inference engine, has a factor on it.
+  bool per_stack = false;
 };
 
 /// A row in a model's table of constants, tied to the member of the struct that its code reads.
@@ -33,7 +35,8 @@ struct ConstantField {
 
 template <class Constants, std::size_t Size>
 std::vector<Constant> declare_constants(const std::array<ConstantField<Constants>, Size>& table,
-                                        const std::vector<double Constants::*>& per_architecture) {
+                                        const std::vector<double Constants::*>& per_architecture,
+                                        const std::vector<double Constants::*>& per_stack = {}) {
   std::vector<Constant> constants;
   constants.reserve(Size);
   for (const ConstantField<Constants>& row : table) {
@@ -43,7 +46,8 @@ std::vector<Constant> declare_constants(const std::array<ConstantField<Constants
                           .minimum = row.minimum,
                           .maximum = row.maximum},
                          row.spread,
-                         std::ranges::count(per_architecture, row.member) > 0});
+                         std::ranges::count(per_architecture, row.member) > 0,
+                         std::ranges::count(per_stack, row.member) > 0});
   }
   return constants;
 }
@@ -57,10 +61,20 @@ Constants fill_constants(const std::array<ConstantField<Constants>, Size>& table
   return constants;
 }
 
+/// What a profile's constants depend on. Either may be empty, for none in particular.
+struct Platform {
+  std::string architecture{};
+  std::string stack{};
+
+  auto operator<=>(const Platform&) const = default;
+};
+
 struct ConstantsAt {
-  std::string architecture;
+  Platform platform;
   /// One for each declared constant.
   std::vector<double> values;
+  /// The stack's, which `values` include.
+  std::vector<double> factors;
 };
 
 /// Who sends to whom, which decides what share of the bytes leaves a node.

@@ -50,6 +50,8 @@ struct ModelSpec {
   /// What a profile may set, and the profiles that are built in.
   std::vector<Constant> constants{};
   Shelf profiles{};
+  /// The software that a profile may have factors for, such as inference engines.
+  std::vector<std::string> stacks{};
   /// Constants that profiles of earlier releases set, and that the model no longer reads.
   std::vector<std::string> retired_constants{};
   /// The metric that is at most 1 exactly where a plan fits in memory, if there is one. Calibration

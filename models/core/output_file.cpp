@@ -14,7 +14,7 @@ void write_output(const std::string& path, std::string_view text, std::string_vi
       (fs::exists(target) && !fs::is_regular_file(target))) {
     throw InputError("{} cannot be written; name a file in a folder that exists", path);
   }
-  constexpr std::size_t beginning = 1024;
+  constexpr std::size_t beginning = 65536;
   std::string old(beginning, '\0');
   old.resize(static_cast<std::size_t>(
       std::ifstream(target, std::ios::binary).read(old.data(), beginning).gcount()));

@@ -1,5 +1,6 @@
 // A profile describes a software stack on a cluster: values for the constants that a model
-// declares, in general and for particular GPU architectures.
+// declares, in general and for particular GPU architectures, and factors on them for particular
+// engines or frameworks.
 #pragma once
 
 #include <map>
@@ -13,8 +14,8 @@ namespace isopleth {
 
 class Profile {
  public:
-  /// What the text of any profile begins with, or nearly.
-  static constexpr std::string_view signature = "format_version = 1\nmodel = ";
+  /// What the text of any profile holds.
+  static constexpr std::string_view signature = "\n[constants]\n";
 
   Profile() = default;
   Profile(const InputFile& file, const ModelSpec& model);
@@ -30,12 +31,14 @@ class Profile {
   [[nodiscard]] const std::vector<std::string>& retired() const { return retired_; }
   [[nodiscard]] bool is_general() const { return by_architecture_.empty(); }
 
-  /// Overwrites, among one value for each of the model's constants, those that the profile sets.
-  void apply(const std::string& architecture, std::vector<double>& constants) const;
+  /// Overwrites the constants that the profile sets. One that it gives a value loses any factor
+  /// that it had.
+  void apply(ConstantsAt& constants) const;
 
-  /// For one architecture, or with an empty one for all. The remark becomes a comment.
-  void set(const std::string& architecture, std::size_t constant, double value,
-           const std::string& remark);
+  /// A value for one architecture, a factor for one stack, or with neither a value for all. The
+  /// remark becomes a comment.
+  void set(const Platform& scope, std::size_t constant, double value, const std::string& remark);
+  void drop_factors(std::size_t constant);
 
   /// As a file, to four digits.
   [[nodiscard]] std::string text(const ModelSpec& model, const std::string& description) const;
@@ -47,7 +50,8 @@ class Profile {
   Values general_;
   std::vector<std::string> retired_;
   std::map<std::string, Values> by_architecture_;
-  std::map<std::pair<std::string, std::size_t>, std::string> remarks_;
+  std::map<std::string, Values> factors_;
+  std::map<std::pair<Platform, std::size_t>, std::string> remarks_;
 };
 
 /// A profile over its model's default, which supplies what it leaves out.
@@ -62,11 +66,10 @@ class ProfileOverDefault {
   }
 
   [[nodiscard]] const std::vector<std::string>& retired() const { return chosen_.retired(); }
-  /// One for each of the model's constants.
-  [[nodiscard]] std::vector<double> constants(const std::string& architecture) const;
+  [[nodiscard]] ConstantsAt constants(const Platform& platform) const;
 
  private:
-  std::size_t count_;
+  const ModelSpec* model_;
   Profile default_;
   Profile chosen_;
 };

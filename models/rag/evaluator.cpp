@@ -42,7 +42,7 @@ class RagEvaluator final : public Evaluator {
 
   void evaluate(const Point& point, int first_changed_stage, Outcome& outcome) override {
     if (first_changed_stage < price_stage)
-      deploy(point, constants_from(sources_.profiles.at(point).constants("")));
+      deploy(point, constants_from(sources_.profiles.at(point).constants({}).values));
     answer(point, outcome);
   }
 

@@ -51,7 +51,7 @@ class RagModel final : public Model {
   }
 
   [[nodiscard]] ConstantsAt constants_at(const Point& point) const override {
-    return {"", sources_.profiles.at(point).constants("")};
+    return sources_.profiles.at(point).constants({});
   }
 
  private:

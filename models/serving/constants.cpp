@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "models/serving/cost/layout.hpp"
+
 namespace isopleth::serving {
 namespace {
 
@@ -75,16 +77,20 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
 }  // namespace
 
 std::vector<Constant> declared_constants() {
-  // Kernels are tuned for each generation of GPU.
+  // Kernels are tuned for each generation of GPU, and each engine has its own host code.
   return declare_constants(
       constant_fields,
       {&Constants::compute_efficiency, &Constants::weight_efficiency, &Constants::kv_efficiency,
-       &Constants::attention_efficiency, &Constants::attention_fill, &Constants::layer_us});
+       &Constants::attention_efficiency, &Constants::attention_fill, &Constants::layer_us},
+      {&Constants::layer_us, &Constants::prefill_launch_us, &Constants::sequence_us,
+       &Constants::iteration_us, &Constants::front_end_ms});
 }
 
 const ModelSpec& profile_format() {
-  static const ModelSpec format{
-      .name = "serving", .constants = declared_constants(), .profiles = builtin_serving_profiles()};
+  static const ModelSpec format{.name = "serving",
+                                .constants = declared_constants(),
+                                .profiles = builtin_serving_profiles(),
+                                .stacks = engine_names.list()};
   return format;
 }
 

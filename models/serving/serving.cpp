@@ -52,7 +52,7 @@ class ServingModel final : public Model {
   }
 
   [[nodiscard]] ConstantsAt constants_at(const Point& point) const override {
-    return {sources_.setup.gpu(point).architecture, sources_.setup.constants(point)};
+    return sources_.setup.constants_at(point, sources_.setup.gpu(point));
   }
 
   /// Bandwidths only: engines replace the library's small collectives with their own.

@@ -53,9 +53,7 @@ class TrainingModel final : public Model {
     if (sources_.sites(point) != nullptr)
       throw InputError(
           "sites cannot be calibrated together; give each one's runs as equal islands");
-    const Gpu& gpu = sources_.gpu(point);
-    return {.architecture = gpu.architecture,
-            .values = sources_.profile(point).constants(gpu.architecture)};
+    return sources_.profile(point).constants({sources_.gpu(point).architecture});
   }
 
   [[nodiscard]] std::map<std::size_t, double> constants_from(const LinkMeasurement& link,

@@ -105,7 +105,7 @@ TEST(Profile, RefusesUnknownConstantsAndNewerFormats) {
               HasSubstr("p.toml:3: launch_m"));
   EXPECT_THAT(refusal_of("model = 'training'\nconstants.gemm_efficiency = 1.5"),
               HasSubstr("up to 1"));
-  EXPECT_THAT(refusal_of("format_version = 2"), HasSubstr("newer Isopleth"));
+  EXPECT_THAT(refusal_of("format_version = 3"), HasSubstr("newer Isopleth"));
 }
 
 }  // namespace

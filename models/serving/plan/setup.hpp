@@ -28,7 +28,12 @@ class SetupSources {
     return constants(point, gpu(point));
   }
   [[nodiscard]] std::vector<double> constants(const Point& point, const Gpu& on) const {
-    return profiles_.at(point).constants(on.architecture);
+    return constants_at(point, on).values;
+  }
+  [[nodiscard]] ConstantsAt constants_at(const Point& point, const Gpu& on) const {
+    const std::optional<EngineName> engine = in_.memory.engine(point);
+    return profiles_.at(point).constants(
+        {on.architecture, std::string(engine ? engine_names.of(*engine) : "")});
   }
   [[nodiscard]] Layout layout(const Point& point) const {
     return in_.layout.read(point, in_.formats.cache(point, llm(point)), in_.memory.engine(point));
