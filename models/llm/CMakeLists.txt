@@ -1,5 +1,5 @@
 isopleth_library(llm
-  SOURCES block_shape.cpp blocks.cpp config_fields.cpp hf_config.cpp llm.cpp reshape.cpp
+  SOURCES block_shape.cpp blocks.cpp checkpoint_name.cpp config_fields.cpp hf_config.cpp llm.cpp reshape.cpp
           quantization.cpp quantization_config.cpp quantization_modules.cpp
           config/family.cpp config/layer_plan.cpp config/read_ffns.cpp config/read_mixers.cpp
           config/vision.cpp config/vocabulary.cpp

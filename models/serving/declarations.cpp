@@ -1,7 +1,7 @@
 #include "models/serving/declarations.hpp"
 
 #include "models/machine/nccl_reader.hpp"
-#include "models/serving/deploy/vllm_reader.hpp"
+#include "models/serving/deploy/benchmark_reader.hpp"
 #include "models/serving/reasons.hpp"
 
 namespace isopleth::serving {
@@ -14,7 +14,7 @@ ModelSpec outline() {
                      {.name = "event", .typical_seconds = 5e-3}};
   spec.reasons = declared_reasons();
   spec.bottlenecks = bottleneck_names.list();
-  spec.log_readers = {&nccl_reader(), &vllm_reader()};
+  spec.log_readers = {&nccl_reader(), &benchmark_reader()};
   spec.held_out_group = "Layout";
   spec.held_out_name = "layouts";
   spec.record_source = "trace";

@@ -14,7 +14,7 @@
 #include "models/readers/nccl_log.hpp"
 #include "models/readers/timestamp.hpp"
 #include "models/readers/trace_file.hpp"
-#include "models/serving/deploy/vllm_benchmark.hpp"
+#include "models/serving/deploy/benchmark_results.hpp"
 #include "sweeps/sweep_file.hpp"
 
 namespace isopleth {
@@ -81,7 +81,8 @@ const std::map<std::string, Parser> parsers = {
     {"trace", parse_trace},
     {"kernels", parse_kernel_table},
     {"nccl", parse_nccl_log},
-    {"vllm", [](const InputFile& file) { read_vllm_benchmark(parse_rows(file), file.origin); }},
+    {"vllm",
+     [](const InputFile& file) { serving::read_benchmark_results(parse_rows(file), file.origin); }},
     {"config", source_of("floor", "llm", "")},
     {"gpu", source_of("floor", "gpu", "llm=llama-3.1-8b")},
     {"profile", source_of("training", "profile", "llm=llama-3.1-8b")},
