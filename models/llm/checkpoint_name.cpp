@@ -24,7 +24,8 @@ const auto markers = std::to_array<Marker>({
     {"fp4", WeightFormat::nvfp4},
     {"int4 4bit w4a16 w4a8 w4afp8 awq gptq", WeightFormat::int4},
     {"fp8", WeightFormat::fp8},
-    {"w8a8 w4a4 quant compressed modelopt autoround hqq aqlm qat torchao quark", std::nullopt},
+    {"w8a8 w4a4 quantiz quantis compressed modelopt autoround hqq aqlm qat torchao quark",
+     std::nullopt},
 });
 
 }  // namespace
