@@ -16,11 +16,15 @@ namespace serving {
 struct Constants {
   double compute_efficiency, fp8_efficiency, fp4_efficiency, unpacking_efficiency,
       expert_efficiency;
-  double weight_efficiency, four_bit_streaming, expert_streaming, routing_skew;
-  double kv_efficiency, attention_efficiency, attention_fill, activation_passes;
+  double weight_efficiency, four_bit_streaming, expert_streaming, routing_skew, balancing;
+  double kv_efficiency, attention_efficiency, latent_efficiency, attention_fill;
+  double activation_passes, routing_passes;
   double scale_up_efficiency, nic_efficiency, scale_up_round_us, nic_round_us;
-  double layer_us, expert_layer_us, prefill_launch_us, eager_launch_us;
-  double sequence_us, iteration_us, front_end_ms;
+  double nic_reduction_us, nic_exchange_us;
+  double layer_us, expert_layer_us, latent_layer_us, state_layer_us, block_scale_us;
+  double prefill_launch_us, eager_launch_us;
+  double sequence_us, iteration_us, draft_us, stream_us, front_end_ms;
+  double idle_power, busy_power, memory_power, compute_power;
   double memory_fraction, workspace_gb, collective_buffers_gb, pcie_buffers_gb, logit_bytes;
   double batch_tokens, prefill_first;
 };

@@ -9,6 +9,7 @@
 #include "models/serving/results/bottleneck.hpp"
 #include "models/serving/results/capacity.hpp"
 #include "models/serving/results/diagnostics.hpp"
+#include "models/serving/results/energy.hpp"
 #include "models/serving/results/report_metrics.hpp"
 
 namespace isopleth::serving {
@@ -82,6 +83,7 @@ class ServingEvaluator final : public Evaluator {
     report_rates(out_, scenario_, report_, used_gpus_, keeps_up_, served_);
     report_state(out_, scenario_, report_, served_);
     report_bottleneck();
+    if (options_.wants(out_.gpu_power) || options_.wants(out_.joules_per_token)) report_energy();
     if (options_.wants(out_.max_request_rate) || options_.wants(out_.cost_at_capacity))
       served_[out_.max_request_rate] = max_request_rate(*searcher_, scenario_);
     if (options_.wants(out_.min_replicas))
@@ -111,6 +113,12 @@ class ServingEvaluator final : public Evaluator {
     if (scenario_.longest_context() == limit - 1 || shortest >= limit)
       return served_.rule_out(Infeasible::context, {real(shortest + 1), real(limit)});
     served_.rule_out(Infeasible::kv_capacity, {real(shortest), real(scenario_.longest_context())});
+  }
+
+  void report_energy() {
+    const Watts power = total_power(scenario_, report_);
+    served_[out_.gpu_power] = power / used_gpus_;
+    served_[out_.joules_per_token] = power / report_.throughput.output_tokens;
   }
 
   void report_bottleneck() {

@@ -51,6 +51,9 @@ Outputs declare_metrics(ModelSpec& spec) {
       .cost_per_hour = headline("cost_per_hour_usd", "USD/h", "Of those GPUs"),
       .cost_per_million = headline("cost_per_million_tokens_usd", "USD",
                                    "For output tokens, with idle time billed"),
+      .gpu_power = detail("gpu_power_w", "W", "The mean of the GPUs that replicas use"),
+      .joules_per_token =
+          detail("joules_per_token", "J", "Their energy, idle time included, for an output token"),
       // Start-up stalls and delayed batching go unrecorded, and make measured TTFT noisy.
       .ttft = declare_latency(spec, "ttft", "Time to the first token", 4),
       .tpot = declare_latency(spec, "tpot", "Time for each later token", 1),

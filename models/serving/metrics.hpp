@@ -51,6 +51,7 @@ struct LatencyKeys {
 struct Outputs {
   MetricKey output_tokens_per_s, tokens_per_s_per_gpu, input_tokens_per_s, requests_per_s;
   MetricKey gpus, idle_gpus, cost_per_hour, cost_per_million;
+  MetricKey gpu_power, joules_per_token;
   LatencyKeys ttft, tpot, e2e;
   MetricKey answer_mean, answer_p99, kv_transfer;
   MetricKey completed, rejected, duration, makespan, goodput, attainment, sustainable,

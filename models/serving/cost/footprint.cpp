@@ -19,10 +19,17 @@ Bytes bytes_per_value(const Cache& cache, const BlockShape& shape, const Layout&
 /// Each GPU has whole heads of a cache, so with fewer heads than GPUs they hold copies. A window or
 /// a chunk bounds what is kept and what is read. Sparse attention reads a fixed number of tokens,
 /// but must keep them all.
-void add_cache(Footprint& block, const Cache& cache, Bytes each, Count tp) {
+void add_cache(Footprint& block, const Cache& cache, const BlockShape& shape,
+               const Layout& layout) {
+  constexpr double heads_in_a_tile = 64;
+  const Count tp = layout.tp;
+  const bool is_latent = cache.kind == Cache::Kind::latent;
   const double heads = real((cache.heads + tp - 1) / tp);
-  const KeyCost key{cache.values / real(cache.heads) * heads * each, cache.decode_flops / real(tp),
-                    cache.prompt_flops / real(tp)};
+  const KeyCost key{
+      cache.values / real(cache.heads) * heads * bytes_per_value(cache, shape, layout),
+      cache.decode_flops / real(tp), cache.prompt_flops / real(tp),
+      is_latent ? cache.decode_flops * heads_in_a_tile / real(shape.heads) : 0};
+  if (is_latent) block.latent_blocks = 1;
   const Bytes stored = cache.borrowed ? 0 : key.bytes;
   const std::optional<Window> window = window_of(cache.reach);
   const bool keeps_all = !window || cache.reach.pattern == Reach::Pattern::sparse;
@@ -36,7 +43,18 @@ void add_state(Footprint& block, const BlockShape& shape, Count tp) {
   const RecurrentState& state = shape.state;
   block.state = real(state.values * (state.fp32 ? 4 : 2) + state.convolution_values * 2) / real(tp);
   block.state_flops = real(state.flops) / real(tp);
-  if (block.state > 0) block.cache_heads = std::max(block.cache_heads, real(shape.heads / tp));
+  if (block.state == 0) return;
+  block.state_blocks = 1;
+  block.cache_heads = std::max(block.cache_heads, real(shape.heads / tp));
+}
+
+bool is_block_scaled(const BlockKind& kind) {
+  return std::ranges::any_of(
+      kind.shape.experts > 0 ? kind.shape.expert_matrices : kind.shape.matrices,
+      [&](const Matrix& matrix) {
+        const WeightEncoding& encoding = kind.encodings->of(matrix);
+        return encoding.format == WeightFormat::fp8 && encoding.group > 0;
+      });
 }
 
 double share_of(const Matrix& matrix, Count ways) {
@@ -85,12 +103,14 @@ KeyCost& KeyCost::operator+=(const KeyCost& other) {
   bytes += other.bytes;
   decode_flops += other.decode_flops;
   prompt_flops += other.prompt_flops;
+  tile_flops += other.tile_flops;
   return *this;
 }
 
 void Footprint::add(const Footprint& other, double times) {
   for (double Footprint::* const sum :
-       {&Footprint::blocks, &Footprint::expert_blocks, &Footprint::kept, &Footprint::state,
+       {&Footprint::blocks, &Footprint::expert_blocks, &Footprint::latent_blocks,
+        &Footprint::state_blocks, &Footprint::scaled_blocks, &Footprint::kept, &Footprint::state,
         &Footprint::state_flops})
     this->*sum += times * other.*sum;
   dense.add(other.dense, times);
@@ -109,6 +129,7 @@ Footprint block_footprint(const BlockKind& block, const Llm& llm, const Gpu& gpu
                           const Layout& layout) {
   const BlockShape& shape = block.shape;
   Footprint result{.blocks = 1,
+                   .scaled_blocks = is_block_scaled(block) ? 1.0 : 0.0,
                    .activations = activations(shape, llm, layout),
                    .expert_workspace = expert_workspace(shape, layout)};
   result.dense.add(real(shape.other_parameters) / real(layout.tp) + llm.parameters_around_block(),
@@ -117,8 +138,7 @@ Footprint block_footprint(const BlockKind& block, const Llm& llm, const Gpu& gpu
     result.dense.add(matrix.parameters() * share_of(matrix, layout.tp), block.encodings->of(matrix),
                      gpu);
   if (shape.experts > 0) add_experts(result, block, gpu, layout);
-  for (const Cache& cache : shape.caches)
-    add_cache(result, cache, bytes_per_value(cache, shape, layout), layout.tp);
+  for (const Cache& cache : shape.caches) add_cache(result, cache, shape, layout);
   add_state(result, shape, layout.tp);
   return result;
 }

@@ -14,16 +14,20 @@ struct KeyCost {
   Bytes bytes = 0;
   Flops decode_flops = 0;
   Flops prompt_flops = 0;
+  /// A latent cache is multiplied by a tile of queries' heads, full or not. Zero for other caches.
+  Flops tile_flops = 0;
 
   KeyCost& operator+=(const KeyCost& other);
   friend KeyCost operator*(const KeyCost& key, double times) {
-    return {times * key.bytes, times * key.decode_flops, times * key.prompt_flops};
+    return {times * key.bytes, times * key.decode_flops, times * key.prompt_flops,
+            times * key.tile_flops};
   }
 };
 
 struct Footprint {
   double blocks = 0;
-  double expert_blocks = 0;
+  /// Of those, the ones with experts, a latent cache, a recurrent state and block-scaled FP8.
+  double expert_blocks = 0, latent_blocks = 0, state_blocks = 0, scaled_blocks = 0;
   /// Those that every token passes through, and those of all this GPU's routed experts.
   Weights dense{}, routed{};
   Count experts = 0;

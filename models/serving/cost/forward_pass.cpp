@@ -13,12 +13,46 @@ Seconds roofline(Seconds memory, Seconds arithmetic) {
   return std::sqrt(memory * memory + arithmetic * arithmetic);
 }
 
+/// Forwarding through a node's GPUs spares the network, but the ranks must first agree on sizes.
+/// DeepEP's kernels for prefill take this much longer than those for decode, for one token.
+constexpr Seconds agreeing_to_forward = 60 * microsecond;
+
 /// Between the sizes that latency and bandwidth rule, a collective is slower than their sum.
 Seconds collectives(const Exchange& exchange, double tokens) {
   if (exchange.count == 0) return 0;
-  const Seconds transfer = tokens * exchange.transfer;
+  Seconds transfer = tokens * exchange.transfer;
+  if (exchange.unforwarded > 0)
+    transfer = std::min(tokens * exchange.unforwarded, agreeing_to_forward + transfer);
   const Seconds knee = exchange.is_direct ? 0 : std::sqrt(exchange.latency * transfer);
   return exchange.count * (exchange.latency + transfer + knee);
+}
+
+/// Within a node engines have collectives of their own. Across nodes they call a library, whose
+/// threads on the host pass every message on.
+Exchanges attained_exchanges(const Deployment& deployment, const Constants& constants) {
+  Exchanges exchanges = exchanges_on(as_attained(deployment.fabric, constants), deployment);
+  if (nodes_spanned(deployment.fabric, {deployment.layout.tp}) > 1)
+    exchanges[between_tensor_ranks].latency += constants.nic_reduction_us * microsecond;
+  if (exchanges[with_experts].unforwarded > 0)
+    exchanges[with_experts].latency += constants.nic_exchange_us * microsecond;
+  return exchanges;
+}
+
+Routing routing_of(const Deployment& deployment, const Constants& constants) {
+  const Layout& layout = deployment.layout;
+  if (layout.ep == 1 || !deployment.has_experts()) return {constants.routing_skew};
+  const double copies =
+      real(layout.redundant_experts) / real(deployment.path.experts - layout.redundant_experts);
+  return {constants.routing_skew, expected_slowest(real(layout.ep)),
+          1 / (1 + constants.balancing * copies)};
+}
+
+/// What some kinds of block add to the small kernels that every layer has.
+Seconds further_kernels(const Footprint& path, const Constants& constants) {
+  return microsecond * (path.expert_blocks * constants.expert_layer_us +
+                        path.latent_blocks * constants.latent_layer_us +
+                        path.state_blocks * constants.state_layer_us +
+                        path.scaled_blocks / 2 * constants.block_scale_us);
 }
 
 }  // namespace
@@ -46,20 +80,25 @@ Fabric as_attained(const Fabric& fabric, const Constants& constants) {
 ForwardPassCost::ForwardPassCost(const Deployment& deployment, const Constants& constants)
     : deployment_(&deployment),
       constants_(constants),
-      routing_{constants.routing_skew,
-               deployment.layout.ep > 1 ? expected_slowest(real(deployment.layout.ep)) : 0},
-      exchanges_(exchanges_on(as_attained(deployment.fabric, constants), deployment)),
+      routing_(routing_of(deployment, constants)),
+      exchanges_(attained_exchanges(deployment, constants)),
       dense_(rates_for(deployment.path.dense)),
       experts_(rates_for(deployment.path.routed)),
       head_(rates_for(deployment.head)),
       attention_{deployment.gpu->cache_read_rate() * constants.kv_efficiency,
                  deployment.gpu->attention_rate() * constants.attention_efficiency},
-      small_kernels_(deployment.path.blocks / 2 * constants.layer_us * microsecond) {
+      small_kernels_(deployment.path.blocks / 2 * constants.layer_us * microsecond),
+      // Every tensor rank repeats the work between products.
+      between_products_(constants.activation_passes * deployment.path.blocks * deployment.hidden *
+                        bytes_per_activation / deployment.gpu->streaming_rate()),
+      routing_each_(constants.routing_passes * deployment.path.expert_blocks *
+                    deployment.path.routed_values * bytes_per_activation /
+                    deployment.gpu->streaming_rate()) {
   experts_.bytes *= constants.expert_streaming;
   experts_.flops *= constants.expert_efficiency;
   if (measured() != nullptr)
     small_kernels_ = std::max(0.0, small_kernels_ - measured()->fixed_time());
-  small_kernels_ += deployment.path.expert_blocks * constants.expert_layer_us * microsecond;
+  small_kernels_ += further_kernels(deployment.path, constants);
 }
 
 /// Of weights in several formats, the mean rates.
@@ -97,11 +136,13 @@ StepParts ForwardPassCost::layers(double tokens, double all_tokens) const {
   StepParts parts{.overhead = small_kernels_};
   add_kernel(parts, products(deployment.path.dense, tokens), dense_,
              tables != nullptr ? tables->products.time(tokens) : 0);
-  if (deployment.has_experts())
-    add_kernel(parts, expert_products(deployment, all_tokens, routing_), experts_);
-  // Every tensor rank repeats the work between products.
-  parts.compute += constants_.activation_passes * deployment.path.blocks * activations /
-                   deployment.gpu->streaming_rate();
+  parts.compute += tokens * between_products_;
+  if (deployment.has_experts()) {
+    const ExpertWork work = expert_work(deployment, all_tokens, routing_);
+    add_kernel(parts, work.products, experts_);
+    // A GPU that has a slice of an expert moves the whole of each of its tokens.
+    parts.compute += work.routed_tokens * routing_each_;
+  }
   parts.network = collectives(exchanges_[between_stages], tokens) +
                   (tables != nullptr && tables->all_reduce
                        ? tables->all_reduce.time(activations)
@@ -127,14 +168,36 @@ StepParts ForwardPassCost::head(double tokens) const {
   return parts;
 }
 
+Usage ForwardPassCost::usage(double tokens, double all_tokens, double sampled) const {
+  const Deployment& deployment = *deployment_;
+  const auto of = [&](const Weights& weights, const Kernel& kernel) {
+    if (weights.parameters == 0) return Usage{};
+    return Usage{kernel.bytes / deployment.gpu->memory_bandwidth,
+                 kernel.flops / (2 * weights.parameters) * weights.least_time};
+  };
+  const ExpertWork mean = expert_work(deployment, all_tokens, {routing_.skew});
+  return of(deployment.path.dense, products(deployment.path.dense, tokens)) +
+         of(deployment.head, products(deployment.head, sampled)) +
+         of(deployment.path.routed, mean.products) +
+         Usage{.memory = tokens * between_products_ + mean.routed_tokens * routing_each_};
+}
+
 CacheReads ForwardPassCost::cache_reads(double queries) const {
   const auto time_of = [&](const Kernel& kernel) {
     return roofline(kernel.bytes / attention_.bytes, queries * kernel.flops / attention_.flops);
   };
+  // All heads share a latent, so attending to it is one large product, which hides the reading.
+  const FlopsPerSecond latent_rate =
+      deployment_->gpu->attention_rate() * constants_.latent_efficiency;
+  const auto time_for = [&](const KeyCost& key) {
+    if (key.tile_flops == 0) return time_of(key_read(key));
+    return std::max(key.bytes / attention_.bytes,
+                    std::max(key.tile_flops, queries * key.decode_flops) / latent_rate);
+  };
   const Footprint& path = deployment_->path;
-  CacheReads reads{time_of(state_update(path)), time_of(key_read(path.every_key))};
+  CacheReads reads{time_of(state_update(path)), time_for(path.every_key)};
   for (const auto& [window, key] : path.limited_key.terms())
-    reads.per_limited_key[window] = time_of(key_read(key));
+    reads.per_limited_key[window] = time_for(key);
   return reads;
 }
 

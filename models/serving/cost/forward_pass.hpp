@@ -4,6 +4,7 @@
 
 #include "models/serving/constants.hpp"
 #include "models/serving/cost/measured_kernels.hpp"
+#include "models/serving/cost/power.hpp"
 #include "models/serving/cost/work.hpp"
 
 namespace isopleth::serving {
@@ -47,6 +48,9 @@ class ForwardPassCost {
   /// The vocabulary projection.
   [[nodiscard]] StepParts head(double tokens) const;
 
+  /// The products of a rank with `tokens`, of which it samples some, along a token's path.
+  [[nodiscard]] Usage usage(double tokens, double all_tokens, double sampled) const;
+
   /// With this many `queries` for each sequence.
   [[nodiscard]] CacheReads cache_reads(double queries) const;
   /// For `tokens` of a prompt that follow `before` others.
@@ -68,6 +72,8 @@ class ForwardPassCost {
   Exchanges exchanges_;
   Rates dense_, experts_, head_, attention_;
   Seconds small_kernels_;
+  /// To move activations: for each token of a rank, and for each that comes to an expert.
+  Seconds between_products_, routing_each_;
 };
 
 }  // namespace isopleth::serving

@@ -106,11 +106,15 @@ Seconds IterationCost::drafting(const Batch& batch) const {
   };
   const double later = real(drafter_->speculation.drafts() - 1) * std::min(1.0, batch.decodes);
   return pass_over(sequences + batch.prompt_tokens) +
+         (1 + later) * pass_.constants().draft_us * microsecond +
          (later > 0 ? later * pass_over(sequences) : 0);
 }
 
+/// vLLM also has graphs of all but attention, which serve small batches with prompts.
 Seconds IterationCost::launches(const Batch& batch, const Piece& piece) const {
-  if (piece.is_graph) return 0;
+  if (piece.is_graph || (piece.tokens <= batching_.graph_tokens &&
+                         pass_.deployment().layout.engine == EngineName::vllm))
+    return 0;
   const Constants& constants = pass_.constants();
   double blocks = ways_of(batch.decodes + batch.prompt_tokens) * pass_.deployment().path.blocks;
   if (drafter_)
@@ -169,7 +173,8 @@ IterationCost::Breakdown IterationCost::break_down(const Batch& batch) const {
   result.parts.network += dispatch * (2 - ways_of(batch.decodes + batch.prompt_tokens));
 
   auto& lines = result.timing.lines;
-  lines[launch_line] = {host + launches(batch, piece)};
+  lines[launch_line] = {std::max(host + launches(batch, piece),
+                                 pass_.constants().stream_us * microsecond * batch.decodes)};
   if (ffn_) {
     const AfLayerTimes layer = relay_of(piece, reads + Line{layers.total()});
     const double count = ffn_->pass.deployment().path.blocks;
@@ -199,6 +204,41 @@ Bubbles IterationCost::bubbles(const Batch& batch) const {
   if (!ffn_ || batch.decodes == 0) return {};
   const StepParts step = parts(batch);
   return {step.ffn_pool / step.total(), 1 - break_down(batch).ffn_work / step.total()};
+}
+
+Watts IterationCost::idle_power() const {
+  const auto of = [](const ForwardPassCost& pass, double gpus) {
+    return gpus * serving::idle_power(*pass.deployment().gpu, pass.constants());
+  };
+  const Layout& layout = pass_.deployment().layout;
+  return of(pass_, ranks() * real(layout.tp * layout.pp)) +
+         (ffn_ ? of(ffn_->pass, real(ffn_->pass.deployment().layout.gpus())) : 0);
+}
+
+/// The time is the busiest rank's, but the work is the mean rank's.
+Joules IterationCost::energy(const Batch& batch, Seconds time) const {
+  const auto of = [&](const ForwardPassCost& pass, double gpus, const Usage& usage) {
+    return gpus * working_energy(*pass.deployment().gpu, pass.constants(), usage, time);
+  };
+  const Constants& constants = pass_.constants();
+  const Piece piece = piece_of(batch);
+  const double mean = batch.all_tokens / ranks() / (batch.decodes + batch.prompt_tokens);
+  Usage usage =
+      piece.times * pass_.usage(mean * piece.tokens, piece.all_tokens, mean * piece.sampled) +
+      mean * Usage{batch.cache_reads * constants.kv_efficiency,
+                   batch.prompt_attention * constants.attention_efficiency};
+  if (drafter_) {
+    const double passes = batch.decodes > 0 ? real(drafter_->speculation.drafts()) : 1;
+    const double tokens = mean * (batch.decodes + batch.prompt_tokens / passes);
+    usage = usage + passes * drafter_->pass.usage(tokens, ranks() * tokens, mean * batch.decodes);
+  }
+  const Layout& layout = pass_.deployment().layout;
+  const Joules own = of(pass_, ranks() * real(layout.tp * layout.pp), 1 / real(layout.pp) * usage);
+  if (!ffn_) return own;
+  const Deployment& ffn = ffn_->pass.deployment();
+  return own + of(ffn_->pass, real(ffn.layout.gpus()),
+                  piece.times * ffn_->pass.usage(tokens_on_a_rank(ffn, piece.all_tokens),
+                                                 piece.all_tokens, 0));
 }
 
 Seconds IterationCost::drain(double prompt_tokens, Seconds round) const {

@@ -99,6 +99,11 @@ class IterationCost {
   [[nodiscard]] StepParts parts(const Batch& batch) const;
   [[nodiscard]] Bubbles bubbles(const Batch& batch) const;
 
+  /// Of all the GPUs that step together: with nothing to do, and what an iteration that takes
+  /// `time` adds to that.
+  [[nodiscard]] Watts idle_power() const;
+  [[nodiscard]] Joules energy(const Batch& batch, Seconds time) const;
+
   /// A prompt that fills several micro-batches leaves the last stage after its round has ended.
   [[nodiscard]] Seconds drain(double prompt_tokens, Seconds round) const;
 
@@ -130,6 +135,10 @@ class IterationCost {
     IterationTiming timing{};
   };
 
+  /// Those that step together.
+  [[nodiscard]] double ranks() const {
+    return real(ffn_ ? pass_.deployment().layout.attention_dp : pass_.deployment().coupled_ranks());
+  }
   [[nodiscard]] double ways_of(double tokens) const;
   [[nodiscard]] Piece piece_of(const Batch& batch) const;
   [[nodiscard]] double mean_context(const Batch& batch) const {

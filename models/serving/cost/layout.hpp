@@ -33,6 +33,8 @@ struct Layout {
   Count redundant_experts = 0;
   /// The one that loads it, if the user has chosen.
   std::optional<EngineName> engine{};
+  /// Whether `ep` may grow to the whole stage, where that engine cannot load slices of experts.
+  bool may_widen_ep = false;
 
   [[nodiscard]] Count stage_gpus() const { return tp * attention_dp; }
   [[nodiscard]] Count gpus() const { return stage_gpus() * pp; }

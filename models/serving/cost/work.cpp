@@ -43,6 +43,12 @@ Exchange tensor_exchange(const Fabric& fabric, const Deployment& deployment) {
   return exchange;
 }
 
+/// Four-bit values have an 8-bit scale for each 16.
+Bytes bytes_as_input(NumberFormat arithmetic) {
+  if (arithmetic >= NumberFormat::mxfp4) return 9. / 16;
+  return arithmetic >= NumberFormat::fp8 ? 1 : bytes_per_activation;
+}
+
 /// Where ranks have different tokens, each token goes to every GPU that has a part of one of its
 /// experts, and comes back. With one rank, all GPUs have every token already.
 Exchange expert_exchange(const Fabric& fabric, const Deployment& deployment) {
@@ -51,18 +57,22 @@ Exchange expert_exchange(const Fabric& fabric, const Deployment& deployment) {
   const double gpus = real(layout.stage_gpus());
   const double reached =
       gpus * (1 - std::pow(1 - 1 / real(layout.ep), real(deployment.path.experts_per_token)));
-  // Tokens go out at 8 bits to experts that compute in 8 or fewer, and return at 16.
-  const Bytes each = deployment.arithmetic >= NumberFormat::fp8 ? 1.5 : bytes_per_activation;
+  // Tokens go out in the format that the experts compute in, and return at 16 bits.
+  const Bytes each = (bytes_as_input(deployment.arithmetic) + bytes_per_activation) / 2;
   const Bytes payload = deployment.path.routed_values * each / real(layout.tp);
   Exchange exchange = collectives(2 * deployment.path.expert_blocks, layout.stage_gpus(), fabric);
   exchange.bytes = payload * reached * (gpus - 1) / gpus;
   exchange.transfer =
       all_to_all(payload, std::llround(reached), without_latency(fabric), {layout.stage_gpus()});
-  if (fabric.all_to_all.latency > 0) {
-    // The timed latency takes the place of the rounds within a node.
-    const double across = std::log2(real(nodes_spanned(fabric, {layout.stage_gpus()})));
-    exchange.latency = fabric.all_to_all.latency + across * fabric.between_nodes.latency;
-    exchange.is_direct = across == 0;
+  const double nodes = real(nodes_spanned(fabric, {layout.stage_gpus()}));
+  // The timed latency takes the place of the rounds within a node.
+  if (fabric.all_to_all.latency > 0)
+    exchange.latency = fabric.all_to_all.latency + std::log2(nodes) * fabric.between_nodes.latency;
+  exchange.is_direct = fabric.all_to_all.latency > 0 || nodes > 1;
+  if (nodes > 1) {
+    const double copies = reached / nodes * nodes_crossed(fabric, {layout.stage_gpus()});
+    exchange.unforwarded =
+        std::max(exchange.transfer, payload * copies / fabric.between_nodes.bandwidth);
   }
   return exchange;
 }
@@ -78,7 +88,7 @@ Exchange stage_exchange(const Fabric& fabric, const Deployment& deployment) {
 
 }  // namespace
 
-Kernel expert_products(const Deployment& deployment, double tokens, const Routing& routing) {
+ExpertWork expert_work(const Deployment& deployment, double tokens, const Routing& routing) {
   if (!deployment.has_experts()) return {};
   const double groups = real(deployment.layout.ep);
   const double in_group = real(deployment.path.experts) / groups;
@@ -89,9 +99,11 @@ Kernel expert_products(const Deployment& deployment, double tokens, const Routin
         groups, 1 + routing.busiest * std::sqrt(relative_variance * (1 - 1 / groups) / in_group));
   };
   const Kernel all = products(deployment.path.routed, tokens);
-  return {.bytes = all.bytes * std::min(1.0, touched * busiest((1 - touched) / touched)),
-          .flops = all.flops * chosen *
-                   busiest(routing.skew * routing.skew + (1 - chosen) / (tokens * chosen))};
+  const double skew = routing.skew * routing.unbalanced;
+  const double load = chosen * busiest(skew * skew + (1 - chosen) / (tokens * chosen));
+  return {{.bytes = all.bytes * std::min(1.0, touched * busiest((1 - touched) / touched)),
+           .flops = all.flops * load},
+          tokens * load * in_group};
 }
 
 Exchanges exchanges_on(const Fabric& fabric, const Deployment& deployment) {

@@ -24,10 +24,22 @@ struct Routing {
   double skew = 0;
   /// How many standard deviations the busiest expert-parallel group is above the mean.
   double busiest = 0;
+  /// The share of `skew` that is left in the groups' loads, once copies have evened them out.
+  double unbalanced = 1;
+};
+
+struct ExpertWork {
+  Kernel products{};
+  /// Tokens, each counted for every expert that it goes to.
+  double routed_tokens = 0;
 };
 
 /// The routed experts of the busiest GPU, when the whole replica has `tokens`.
-Kernel expert_products(const Deployment& deployment, double tokens, const Routing& routing);
+ExpertWork expert_work(const Deployment& deployment, double tokens, const Routing& routing);
+
+inline Kernel expert_products(const Deployment& deployment, double tokens, const Routing& routing) {
+  return expert_work(deployment, tokens, routing).products;
+}
 
 /// A decoding sequence's attention to one earlier token, and its update of a recurrent state.
 inline Kernel key_read(const KeyCost& key) { return {key.bytes, key.decode_flops}; }
@@ -44,6 +56,9 @@ struct Exchange {
   Seconds transfer = 0;
   /// Whether every message goes straight to its GPU, so that latency and transfer just add up.
   bool is_direct = false;
+  /// Across nodes, `transfer` is for tokens that cross once to each node and fan out there. This
+  /// is what they take if each goes straight to every GPU instead. Zero within a node.
+  Seconds unforwarded = 0;
 };
 
 enum ExchangeKind : std::uint8_t { between_tensor_ranks, with_experts, between_stages };

@@ -109,6 +109,12 @@ void Replica::record(Seconds end) {
   activity.seen.all_tokens += tokens * all_decodes_;
   activity.seen.cache_reads +=
       tokens * (batch_.cache_reads + read_growth_ * real(stretch_.steps - 1) / 2);
+  if (run_log_->meters_energy) {
+    const double steps = real(stretch_.steps);
+    Batch mean = batch_;
+    mean.cache_reads += read_growth_ * (steps - 1) / 2;
+    run_log_->activity.energy += steps * fleet_->cost->energy(mean, (end - stretch_.start) / steps);
+  }
   if (run_log_->timeline == nullptr) return;
 
   run_log_->timeline->add(

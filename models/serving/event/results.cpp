@@ -78,6 +78,17 @@ void add_activity(Report& report, const Activity& activity, Seconds span) {
   report.limit = binding_limit(activity);
 }
 
+/// Between the marks of the history that are next before these rows; no value if they are one.
+Watts power_between(const RunLog& run_log, Rows rows) {
+  const std::size_t stride = run_log.history_stride;
+  if (run_log.history.empty() || stride == 0) return no_value;
+  const std::size_t last = std::min(rows.last / stride, run_log.history.size() - 1);
+  const std::size_t first = std::min(rows.first / stride, last);
+  const Seconds span = run_log.requests[last * stride].sent - run_log.requests[first * stride].sent;
+  return span > 0 ? (run_log.history[last].energy - run_log.history[first].energy) / span
+                  : no_value;
+}
+
 }  // namespace
 
 Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t counted,
@@ -130,6 +141,7 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
         run_log.requests[measured.last].sent - run_log.requests[measured.first].sent;
     add_activity(report, history(measured.last).since(history(measured.first)), span);
     report.throughput = sums.times(1 / span);
+    report.throughput.working_power = power_between(run_log, measured);
     return report;
   }
   add_activity(report, run_log.activity, report.duration);
@@ -137,6 +149,10 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
   const std::optional<double> steady =
       load.is_steady && load.clients > 0 ? steady_token_rate(load, run_log) : std::nullopt;
   report.throughput = sums.times(steady ? *steady / sums.output_tokens : 1 / report.duration);
+  const Rows settled{static_cast<std::size_t>(2 * load.clients) * rounds, counted - 1};
+  const Watts while_steady = steady ? power_between(run_log, settled) : no_value;
+  report.throughput.working_power =
+      std::isnan(while_steady) ? run_log.activity.energy / report.duration : while_steady;
   return report;
 }
 

@@ -45,6 +45,8 @@ struct Activity {
   Batch seen{};
   double accepted = 0;
   Count most_running = 0;
+  /// Beyond idle. Those of a prefill pool count with the pools that decode.
+  Joules energy = 0;
 
   [[nodiscard]] Seconds busy() const {
     return std::accumulate(time_limited.begin(), time_limited.end(), 0.0);
@@ -56,7 +58,8 @@ struct Activity {
                   .seen = {.decodes = seen.decodes - before.seen.decodes,
                            .all_tokens = seen.all_tokens - before.seen.all_tokens,
                            .cache_reads = seen.cache_reads - before.seen.cache_reads},
-                  .accepted = accepted - before.accepted};
+                  .accepted = accepted - before.accepted,
+                  .energy = energy - before.energy};
     std::ranges::transform(time_limited, before.time_limited, sums.time_limited.begin(),
                            std::minus{});
     return sums;
@@ -70,6 +73,7 @@ struct RunLog {
   /// Of the pools that decode, and of one that does not.
   Activity activity{}, prefill_activity{};
   Seconds switched_at = no_value;
+  bool meters_energy = false;
   /// Null unless someone wants to see.
   Timeline* timeline = nullptr;
   /// `activity` as it stood at the arrival of every `history_stride`th row of the workload.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "models/core/records.hpp"
+#include "models/serving/declarations.hpp"
 #include "models/serving/event/cluster.hpp"
 #include "models/serving/event/results.hpp"
 
@@ -17,7 +18,11 @@ namespace {
 class Simulator final : public Predictor {
  public:
   explicit Simulator(const EvaluatorOptions& options)
-      : seed_(options.seed), timeline_(options.timeline), records_(options.records) {}
+      : seed_(options.seed),
+        timeline_(options.timeline),
+        records_(options.records),
+        meters_energy_(options.wants(declarations().out.gpu_power) ||
+                       options.wants(declarations().out.joules_per_token)) {}
 
   [[nodiscard]] bool samples() const override { return true; }
 
@@ -94,6 +99,7 @@ class Simulator final : public Predictor {
     const Pattern& pattern = scenario.load.pattern;
     RunLog run_log = ledger_for(scenario, served_);
     run_log.timeline = timeline;
+    run_log.meters_energy = meters_energy_;
     run_log.history_stride =
         static_cast<std::size_t>(pattern.rounds * (1 + pattern.requests / marks));
     run_cluster(scenario, run_log);
@@ -222,6 +228,7 @@ class Simulator final : public Predictor {
   std::uint64_t seed_;
   Timeline* timeline_;
   Records* records_;
+  bool meters_energy_;
   Made served_;
   Flood prefill_flood_, decode_flood_;
 };

@@ -22,6 +22,7 @@ struct OwnLayout {
     }
     layout.pp = pp.value_or(layout.pp);
     layout.ep = ep.value_or(layout.ep);
+    layout.may_widen_ep = layout.may_widen_ep && !ep;
     return layout;
   }
 };
@@ -42,7 +43,8 @@ class LayoutParameters {
   Key<Count> redundant_experts_ = group_.add_count(
       setup_stage, most_ways,
       {.name = "redundant_experts",
-       .meaning = "Further copies of experts in each layer, which ep must divide with the rest",
+       .meaning = "Copies of busy experts in each layer, which even out the groups; ep must divide "
+                  "them with the rest",
        .minimum = 0,
        .fallback = "0"});
 
@@ -57,7 +59,8 @@ class LayoutParameters {
             .attention_dp = point[attention_dp_],
             .cache = cache,
             .redundant_experts = point[redundant_experts_],
-            .engine = engine};
+            .engine = engine,
+            .may_widen_ep = engine && !point.given(ep_)};
   }
 
   /// For a model that sets it itself.
@@ -65,6 +68,8 @@ class LayoutParameters {
 
   void explain(Explanation& result, const Deployment& deployment) const {
     result.moot_if(!deployment.has_experts(), "the LLM has no experts", ep_, redundant_experts_);
+    if (deployment.layout.may_widen_ep && deployment.layout.ep > 1)
+      result.follow(ep_, deployment.layout.ep);
   }
 
   void explain_pools(Explanation& result, const OwnLayout& prefill, const OwnLayout& decode) const {
@@ -78,8 +83,12 @@ class LayoutParameters {
     if (deployment.infeasible) return;
     result.note_if(
         deployment.fabric.gpus > deployment.fabric.gpus_per_node || deployment.layout.pp > 1,
-        "The built-in profiles rest on runs in one node and without a pipeline; this "
+        "The built-in profiles rest on few runs across nodes or with a pipeline; this "
         "layout is extrapolated.");
+    result.note_if(deployment.layout.may_widen_ep && deployment.layout.ep > 1,
+                   "The engine cannot load slices of these experts, so ep is taken to be {}: start "
+                   "it with expert parallelism.",
+                   deployment.layout.ep);
     constexpr double rounding = 1e-6;
     result.note_if(deployment.stage_imbalance > 1 + rounding,
                    "The stages differ in their layers; the heaviest sets the pace.");

@@ -49,7 +49,12 @@ class SetupSources {
                                       const Layout& layout) const {
     Fabric fabric = in_.hardware.gpu.fabric(point, on, layout.gpus());
     place_in_racks(fabric, {layout.tp, layout.stage_gpus()});
-    return deploy(part, formats, on, layout, fabric);
+    Deployment made = deploy(part, formats, on, layout, fabric);
+    if (made.infeasible != Infeasible::shards || !layout.may_widen_ep) return made;
+    Layout whole_experts = layout;
+    whole_experts.ep = layout.stage_gpus();
+    Deployment widened = deploy(part, formats, on, whole_experts, fabric);
+    return widened.infeasible ? made : widened;
   }
   /// With the engine's usual limits. `gpu_memory` is only for the GPU that `gpu` names.
   [[nodiscard]] MemorySettings memory(const Point& point, const Deployment& deployment) const {

@@ -28,9 +28,12 @@ struct Throughput {
   /// With those that are rejected, and without.
   double requests = 0, answers = 0;
   double input_tokens = 0, output_tokens = 0;
+  /// What all GPUs draw beyond idle, where a simulation has summed it.
+  Watts working_power = no_value;
 
   [[nodiscard]] Throughput times(double factor) const {
-    return {requests * factor, answers * factor, input_tokens * factor, output_tokens * factor};
+    return {requests * factor, answers * factor, input_tokens * factor, output_tokens * factor,
+            working_power * factor};
   }
 };
 

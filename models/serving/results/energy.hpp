@@ -1,0 +1,13 @@
+// What a scenario's GPUs draw, idle time included.
+#pragma once
+
+#include "models/serving/plan/scenario.hpp"
+#include "models/serving/results/report.hpp"
+
+namespace isopleth::serving {
+
+/// Of all the GPUs that replicas use. Where no simulation has summed the iterations' energy, it
+/// follows from the mean decode step, the mean prompt, and how often each runs.
+Watts total_power(const Scenario& scenario, const Report& report);
+
+}  // namespace isopleth::serving
