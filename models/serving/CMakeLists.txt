@@ -6,10 +6,10 @@ isopleth_library(serving
           cost/block_kinds.cpp cost/cache_groups.cpp cost/deployment.cpp cost/footprint.cpp
           cost/forward_pass.cpp cost/iteration.cpp cost/loading.cpp cost/measured_kernels.cpp
           cost/memory.cpp cost/packing.cpp cost/speculation.cpp cost/weights.cpp cost/work.cpp
-          deploy/benchmark_reader.cpp deploy/benchmark_results.cpp
+          deploy/benchmark_reader.cpp deploy/benchmark_results.cpp deploy/engines.cpp
           event/cluster.cpp event/disaggregated.cpp event/paged_cache.cpp event/pool.cpp
           event/rank.cpp event/replica.cpp event/results.cpp event/simulator.cpp
-          event/steady_state.cpp event/switching.cpp
+          event/steady_state.cpp event/switching.cpp event/token_gaps.cpp
           floor/floor.cpp floor/resources.cpp floor/triage.cpp floor/triage_command.cpp
           plan/cluster_plan.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp
           plan/setup.cpp

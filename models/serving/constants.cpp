@@ -77,6 +77,8 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "Host time to send a sequence's tokens on, while the GPU takes its next step"},
     {&Constants::front_end_ms, "front_end_ms", "ms", 0, 10000, 0.7,
      "A request's delay before it reaches the scheduler"},
+    {&Constants::pool_router_ms, "pool_router_ms", "ms", 0, 10000, 0.7,
+     "What routing it through a prefill pool and a decode pool adds to that"},
     {&Constants::idle_power, "idle_power", "", 0, 1, 0,
      "Share of the board's limit that a GPU draws with nothing to do"},
     {&Constants::busy_power, "busy_power", "", 0, 1, 0.4,
@@ -95,10 +97,12 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "The same on GPUs that PCIe joins"},
     {&Constants::logit_bytes, "logit_bytes", "", 0, 1000, 0.2,
      "Bytes that sampling takes for each logit of max_batch_seqs sequences"},
-    {&Constants::batch_tokens, "batch_tokens", "", 1, 1e9, 0.7,
-     "The parameter max_batch_tokens, where it is not given"},
-    {&Constants::prefill_first, "prefill_first", "", 0, 1, 0,
-     "1 where the scheduler, if not given, is prefill_first; else 0"},
+    {&Constants::batch_tokens, "batch_tokens", "", 0, 1e9, 0.7,
+     "The parameter max_batch_tokens, where it is not given; 0 leaves it to the engine"},
+    {&Constants::prefill_first, "prefill_first", "", -1, 1, 0,
+     "The scheduler, if not given: 1 for prefill_first, 0 for chunked_prefill, -1 for the engine's"},
+    {&Constants::admission_steps, "admission_steps", "", 0, 1000, 1,
+     "The parameter admission_steps, where it is not given"},
 });
 // clang-format on
 
@@ -134,7 +138,7 @@ std::vector<Constant> declared_constants() {
        &Constants::routing_passes, &Constants::scale_up_round_us, &Constants::layer_us,
        &Constants::expert_layer_us, &Constants::prefill_launch_us, &Constants::sequence_us,
        &Constants::iteration_us, &Constants::draft_us, &Constants::stream_us,
-       &Constants::front_end_ms});
+       &Constants::front_end_ms, &Constants::pool_router_ms, &Constants::admission_steps});
 }
 
 const ModelSpec& profile_format() {

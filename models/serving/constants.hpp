@@ -23,10 +23,10 @@ struct Constants {
   double nic_reduction_us, nic_exchange_us;
   double layer_us, expert_layer_us, latent_layer_us, state_layer_us, block_scale_us;
   double prefill_launch_us, eager_launch_us;
-  double sequence_us, iteration_us, draft_us, stream_us, front_end_ms;
+  double sequence_us, iteration_us, draft_us, stream_us, front_end_ms, pool_router_ms;
   double idle_power, busy_power, memory_power, compute_power;
   double memory_fraction, workspace_gb, collective_buffers_gb, pcie_buffers_gb, logit_bytes;
-  double batch_tokens, prefill_first;
+  double batch_tokens, prefill_first, admission_steps;
 };
 
 std::vector<Constant> declared_constants();

@@ -58,6 +58,9 @@ Outputs declare_metrics(ModelSpec& spec) {
       .ttft = declare_latency(spec, "ttft", "Time to the first token", 4),
       .tpot = declare_latency(spec, "tpot", "Time for each later token", 1),
       .e2e = declare_latency(spec, "e2e", "Time to the last token", 1),
+      .itl_p99 = headline("itl_p99_ms", "ms",
+                          "Gap between tokens: 99th percentile of all requests' gaps together"),
+      .stall_p99 = headline("stall_p99_ms", "ms", "A request's longest gap: 99th percentile"),
       .answer_mean =
           detail("answer_ttft_mean_ms", "ms",
                  "Time from the last round's start to its first token after reasoning: mean"),
@@ -70,7 +73,7 @@ Outputs declare_metrics(ModelSpec& spec) {
                            "Requests longer than max_model_len, or than a rank's whole KV cache"),
       .duration = detail("duration_s", "s", "From the first request to the last answer"),
       .makespan = detail("makespan_s", "s", "The same; for rollouts, the time to their barrier"),
-      .goodput = headline("goodput_per_s", "1/s", "Requests that met both targets"),
+      .goodput = headline("goodput_per_s", "1/s", "Requests that met the targets"),
       .attainment =
           headline("slo_attainment", "", "Their share of all requests, rejected ones included"),
       .sustainable = headline("sustainable", "", "1 if the fleet keeps up with the load"),

@@ -53,6 +53,7 @@ struct Outputs {
   MetricKey gpus, idle_gpus, cost_per_hour, cost_per_million;
   MetricKey gpu_power, joules_per_token;
   LatencyKeys ttft, tpot, e2e;
+  MetricKey itl_p99, stall_p99;
   MetricKey answer_mean, answer_p99, kv_transfer;
   MetricKey completed, rejected, duration, makespan, goodput, attainment, sustainable,
       meets_targets;

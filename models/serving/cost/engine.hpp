@@ -38,6 +38,9 @@ struct Role {
   bool operator==(const Role&) const = default;
 };
 
+/// As an `output_reserve`: longer than any answer.
+inline constexpr Count whole_answer = Count{1} << 30;
+
 /// The settings of each rank.
 struct Engine {
   Scheduler scheduler = Scheduler::chunked_prefill;
@@ -50,6 +53,16 @@ struct Engine {
   bool prefix_cache = false;
   SessionKv session_kv = SessionKv::recompute;
   QueueOrder queue_order = QueueOrder::fcfs;
+  /// Whether a prompt waits for an iteration with room for all of it, unless none ever has.
+  bool whole_prompts = false;
+  /// A request is admitted only if it, and each that runs, could grow by this much or to its end.
+  Count output_reserve = 0;
+  /// Whether a preempted request's KV waits in the host's memory, and is not computed again.
+  bool swaps_out = false;
+  /// The most iterations for which ranks in step hold prompts until each has one; 0 for none.
+  Count balance_steps = 0;
+  /// Iterations that a busy rank starts before it sees a request that has arrived.
+  double admission_steps = 0;
 
   bool operator==(const Engine&) const = default;
 };

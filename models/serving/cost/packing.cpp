@@ -28,6 +28,12 @@ void fill(std::vector<PartlyFreeNodes>& gaps, std::size_t index, Replicas& parts
 
 }  // namespace
 
+void share_racks(std::vector<Replicas>& fleet, const Machine& machine) {
+  const Replicas whole{fleet.front().gpus_each + fleet.back().gpus_each, fleet.front().count};
+  if (machine.whole_racks && machine.is_rack() && whole.gpus_each <= machine.gpus_per_node)
+    fleet = {whole};
+}
+
 Count billed_gpus(std::vector<Replicas> fleet, const Machine& machine) {
   const bool by_rack = machine.whole_racks && machine.is_rack();
   const Count unit = by_rack ? machine.gpus_per_node : machine.server();

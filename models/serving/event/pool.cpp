@@ -29,6 +29,23 @@ Pool::Pool(const Fleet& fleet, Role role, RunLog& run_log)
   replicas_.reserve(static_cast<std::size_t>(fleet.replicas));
   while (std::ssize(replicas_) < fleet.replicas)
     replicas_.emplace_back(fleet, role, run_log, replicas_.size());
+  if (role.prefills && run_log.workload.warm_prefixes > 0)
+    warm_caches(run_log.workload.warm_prefixes);
+}
+
+/// A cache-aware router has given each rank prefixes of its own. Any other has sent all everywhere.
+void Pool::warm_caches(Count prefixes) {
+  constexpr Count most_in_a_pool = 1 << 20;
+  const Count ranks = std::ssize(loads_);
+  const Count share = (prefixes + ranks - 1) / ranks;
+  const Count each =
+      std::min(router_ == Router::cache_aware ? share : prefixes, most_in_a_pool / ranks);
+  for (Count i = 0; i < ranks; ++i) {
+    for (Count next = i * prefixes / ranks, last = next + each; next < last; ++next) {
+      if (!rank(static_cast<std::size_t>(i)).warm(static_cast<std::uint32_t>(1 + next % prefixes)))
+        break;
+    }
+  }
 }
 
 void Pool::change_load(std::size_t rank, Count change) {
@@ -67,9 +84,9 @@ std::size_t Pool::route(RequestId id) {
   return router_ == Router::cache_aware ? best_cached(id) : lightest_.next().actor;
 }
 
-void Pool::interrupt(std::size_t rank, Seconds now) {
+void Pool::interrupt(std::size_t rank, Seconds now, Count more_steps) {
   const std::size_t replica = rank % replicas_.size();
-  agenda_.set(replica, replicas_[replica].interrupt(now));
+  agenda_.set(replica, replicas_[replica].interrupt(now, more_steps));
 }
 
 bool Pool::submit(RequestId id, Seconds now) {
@@ -84,11 +101,11 @@ bool Pool::submit(RequestId id, Seconds now) {
   if (!rank_of_.empty()) rank_of_[id] = static_cast<std::uint32_t>(chosen);
   run_log_->requests[id].replica = static_cast<std::uint32_t>(chosen % replicas_.size());
   Rank& target = rank(chosen);
-  if (!target.ignores_arrivals()) interrupt(chosen, now);
-  if (!role_.prefills &&
-      target.invite(id, replicas_[chosen % replicas_.size()].steps_under_way(), now))
-    return true;
-  target.enqueue(id);
+  const Replica& replica = replicas_[chosen % replicas_.size()];
+  const Count unseen = target.steps_unseen(id);
+  if (!target.ignores_arrivals()) interrupt(chosen, now, unseen);
+  if (!role_.prefills && target.invite(id, replica.steps_under_way(), now)) return true;
+  target.enqueue(id, unseen > 0 ? replica.steps_begun(now) + unseen : 0);
   return false;
 }
 

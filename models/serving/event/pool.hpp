@@ -21,8 +21,8 @@ class Pool {
 
   /// True if it brings its KV, and there is room for that at once.
   bool submit(RequestId id, Seconds now);
-  /// Makes that rank's replica due when the step under way is done.
-  void interrupt(std::size_t rank, Seconds now);
+  /// Makes that rank's replica due as `Replica::interrupt` says.
+  void interrupt(std::size_t rank, Seconds now, Count more_steps = 0);
   /// As in `Rank`.
   void land(RequestId id, Seconds now);
   void release(RequestId id, Seconds now);
@@ -58,6 +58,7 @@ class Pool {
     return replicas_[index % replicas_.size()].rank(index / replicas_.size());
   }
   [[nodiscard]] std::uint32_t rank_of_kin(RequestId id) const;
+  void warm_caches(Count prefixes);
   void change_load(std::size_t rank, Count change);
   [[nodiscard]] std::size_t best_cached(RequestId id) const;
   std::size_t route(RequestId id);

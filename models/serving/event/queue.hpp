@@ -9,12 +9,16 @@
 
 namespace isopleth::serving {
 
+/// What a waiting request needs, once it has room.
+enum class Needs : std::uint8_t { prefill, transfer, swap_in };
+
 struct Waiting {
   RequestId id = 0;
   /// Less goes first, and equals by arrival.
   std::int32_t priority = 0;
-  /// Whether its KV is computed already, and only needs room to land in.
-  bool is_brought = false;
+  Needs needs = Needs::prefill;
+  /// The rank's iteration from which its scheduler knows of it.
+  Count seen_at = 0;
 };
 
 inline std::int32_t priority_of(QueueOrder order, const Workload& workload, RequestId id,
@@ -46,8 +50,8 @@ class Queue {
   }
 
   /// For one that has lost its place, and is owed the next.
-  void push_front(RequestId id) {
-    waiting_.push_front({id, std::numeric_limits<std::int32_t>::min()});
+  void push_front(RequestId id, Needs needs) {
+    waiting_.push_front({id, std::numeric_limits<std::int32_t>::min(), needs});
   }
 
  private:

@@ -25,14 +25,31 @@ Rank::Rank(const Fleet& fleet, Role role, RunLog& run_log)
       run_log_(&run_log),
       activity_(&run_log.activity_of(role)),
       shares_prefixes_(fleet.engine.prefix_cache && !run_log.workload.prefix_blocks.empty()),
-      cache_(fleet.memory, fleet.engine.block_tokens) {}
+      cache_(fleet.memory, fleet.engine.block_tokens) {
+  if (run_log.gaps && role.decodes) gaps_.emplace(*run_log.gaps);
+}
+
+bool Rank::warm(std::uint32_t block) {
+  const double tokens = real((prefixes_.idle() + 1) * run_log_->workload.prefix_block_tokens);
+  if (!shares_prefixes_ || tokens * fleet_->memory.per_token() > fleet_->memory.cache) return false;
+  prefixes_.hold({&block, 1});
+  prefixes_.release({&block, 1}, 1);
+  return true;
+}
 
 bool Rank::holds_nothing() const {
   return waiting_.empty() && running() + leaving_ == 0 && cache_.used(clock_) == 0 &&
          prefixes_.holds() == 0 && kept_.total() == 0;
 }
 
-void Rank::enqueue(RequestId id) {
+/// Requests take the whole numbers on either side of a fraction, in proportion.
+Count Rank::steps_unseen(RequestId id) const {
+  const double steps = fleet_->engine.admission_steps;
+  return steps > 0 && running() > 0 ? static_cast<Count>(steps + draw_for(run_log_->seed, id, 0))
+                                    : 0;
+}
+
+void Rank::enqueue(RequestId id, Count steps) {
   const QueueOrder order = fleet_->engine.queue_order;
   const Count uncached =
       order == QueueOrder::shortest_first ? request(id).input - cached_tokens(id) : 0;
@@ -41,7 +58,7 @@ void Rank::enqueue(RequestId id) {
   waiting_.push({id,
                  priority_of(order, run_log_->workload, id, uncached) +
                      (is_newcomer(id) ? behind_all_others : 0),
-                 !role_.prefills});
+                 role_.prefills ? Needs::prefill : Needs::transfer, iterations_ + steps});
 }
 
 void Rank::release(RequestId id) {
@@ -56,11 +73,14 @@ void Rank::evacuate(std::vector<RequestId>& unfinished) {
   kept_.evict_down_to(0);
 }
 
-const Batch& Rank::plan(Seconds now, std::vector<RequestId>& invited) {
+const Batch& Rank::plan(Seconds now, bool holds_prompts, std::vector<RequestId>& invited) {
   for (const RequestId id : landed_) {
-    --expected_;
+    expect(id, -1);
     cache_.update_resting(request(id).input + 1, -1);
     start_decoding(id, request(id).input + 1);
+    if (!gaps_) continue;
+    gaps_->add_token(id, run_log_->requests[id].first_token);
+    gaps_->join(id);
   }
   landed_.clear();
   while (!cache_.has_room(clock_)) preempt_youngest();
@@ -68,7 +88,11 @@ const Batch& Rank::plan(Seconds now, std::vector<RequestId>& invited) {
   const bool decodes_first = fleet_->engine.scheduler == Scheduler::chunked_prefill;
   batch_ = {};
   limit_ = Limit::none;
-  if (!prompts_.empty() || !waiting_.empty()) plan_prompts(prompt_budget(), now, invited);
+  if (holds_prompts) {
+    if (sees_next()) limit_ = obstacle();
+  } else if (!prompts_.empty() || !waiting_.empty()) {
+    plan_prompts(prompt_budget(), now, invited);
+  }
   if (decodes_first || batch_.prompts == 0) {
     batch_.decodes = real(std::ssize(decodes_));
     batch_.cache_reads = fleet_->cost->cache_reads(batch_.decodes, real(cache_.keys(clock_)),
@@ -87,24 +111,37 @@ Count Rank::prompt_budget() const {
 }
 
 void Rank::plan_prompts(Count budget, Seconds now, std::vector<RequestId>& invited) {
+  // With nothing to run, it sees all that have come.
+  if (running() == 0) iterations_ += static_cast<Count>(fleet_->engine.admission_steps) + 1;
   for (Prompt& prompt : prompts_) plan_chunk(prompt, budget);
-  while (!waiting_.empty()) {
+  while (sees_next()) {
     const Waiting next = waiting_.front();
-    limit_ = budget > 0 ? admit_next(now) : Limit::token_budget;
+    limit_ = fits_budget(next.id, budget) ? obstacle() : Limit::token_budget;
     if (limit_ != Limit::none) {
       last_full_ = now;
       return;
     }
-    if (next.is_brought) {
-      invited.push_back(next.id);
-      budget = prompt_budget() - static_cast<Count>(batch_.prompt_tokens);
-    } else {
+    admit_next(now);
+    if (next.needs == Needs::prefill) {
       plan_chunk(prompts_.back(), budget);
+      continue;
     }
+    if (next.needs == Needs::transfer) invited.push_back(next.id);
+    budget = prompt_budget() - static_cast<Count>(batch_.prompt_tokens);
   }
 }
 
+bool Rank::fits_budget(RequestId id, Count budget) const {
+  return budget > 0 && (!fleet_->engine.whole_prompts || batch_.prompts == 0 ||
+                        context_of(id) - cached_tokens(id) <= budget);
+}
+
 void Rank::plan_chunk(Prompt& prompt, Count& budget) {
+  // A prompt as long as the whole budget would otherwise wait until nothing decodes.
+  const Engine& engine = fleet_->engine;
+  if (engine.whole_prompts && batch_.prompts == 0 &&
+      real(prompt.tokens - prompt.done) <= engine.max_tokens)
+    budget = std::max(budget, prompt.tokens - prompt.done);
   prompt.planned = std::clamp<Count>(budget, 0, prompt.tokens - prompt.done);
   if (prompt.planned == 0) return;
   budget -= prompt.planned;
@@ -123,29 +160,63 @@ bool Rank::has_room_for(RequestId id, Count context, Count shared_tokens, Count 
       memory.paged(std::min(context + 1, final_context(id) - 1), fleet_->engine.block_tokens) -
       memory.kept * real(shared_tokens);
   return cache_.has_room(clock,
-                         needed + (is_held_off ? memory.per_token() * real(kept_.total()) : 0));
+                         needed + (is_held_off ? memory.per_token() * real(kept_.total()) : 0)) &&
+         (fleet_->engine.output_reserve == 0 || keeps_reserve(id, context, shared_tokens, clock));
 }
 
-Limit Rank::admit_next(Seconds now) {
-  if (running() >= fleet_->engine.max_sequences) return Limit::batch_size;
-  const auto [id, priority, is_brought] = waiting_.front();
-  const Count context = Count{request(id).input} + run_log_->requests[id].generated;
-  const Count block = run_log_->workload.prefix_block_tokens;
-  const PrefixCache::Match match =
-      shares_prefixes_ ? prefixes_.match(prefix(id)) : PrefixCache::Match{};
-  if (!has_room_for(id, context, match.held * block, clock_)) return Limit::kv_capacity;
+Bytes Rank::final_size(RequestId id) const {
+  return fleet_->memory.paged(final_context(id) - 1, fleet_->engine.block_tokens);
+}
 
+Bytes Rank::beyond_reserve(RequestId id, Count context) const {
+  const Count reserved = context + fleet_->engine.output_reserve;
+  if (reserved >= final_context(id)) return 0;
+  return final_size(id) - fleet_->memory.paged(reserved, fleet_->engine.block_tokens);
+}
+
+bool Rank::keeps_reserve(RequestId id, Count context, Count shared_tokens, Count clock) const {
+  const MemoryBudget& memory = fleet_->memory;
+  const Count shared = shared_tokens + prefixes_.saved() * run_log_->workload.prefix_block_tokens;
+  Bytes lack = final_sizes_ + final_size(id) - memory.kept * real(shared) - memory.cache;
+  if (lack <= 0 || fleet_->engine.output_reserve >= whole_answer) return lack <= 0;
+  lack -= beyond_reserve(id, context) + expected_beyond_reserve_;
+  for (const Prompt& prompt : prompts_) lack -= beyond_reserve(prompt.id, prompt.tokens);
+  for (auto decode = decodes_.begin(); lack > 0 && decode != decodes_.end(); ++decode)
+    lack -= beyond_reserve(decode->id, decode->offset + clock);
+  return lack <= 0;
+}
+
+/// A `change` of 1 when a request's KV is sent for, and of -1 when it has landed.
+void Rank::expect(RequestId id, Count change) {
+  expected_ += change;
+  expected_beyond_reserve_ += real(change) * beyond_reserve(id, request(id).input + 1);
+}
+
+Limit Rank::obstacle() const {
+  if (running() >= fleet_->engine.max_sequences) return Limit::batch_size;
+  const RequestId id = waiting_.front().id;
+  const Count shared = match(id).held * run_log_->workload.prefix_block_tokens;
+  return has_room_for(id, context_of(id), shared, clock_) ? Limit::none : Limit::kv_capacity;
+}
+
+void Rank::admit_next(Seconds now) {
+  const RequestId id = waiting_.front().id;
+  const Needs needs = waiting_.front().needs;
   waiting_.pop();
+  const Count context = context_of(id);
+  const Count block = run_log_->workload.prefix_block_tokens;
   // The last token is always computed, for its logits.
-  const Count cached =
-      std::min(context - 1,
-               std::max({match.present * block, std::exchange(remnant_, 0), kept_.tokens_for(id)}));
+  const Count cached = std::min(
+      context - 1,
+      std::max({match(id).present * block, std::exchange(remnant_, 0), kept_.tokens_for(id)}));
   kept_.drop(id);
-  cache_.update_resting(context, 1);
-  if (is_brought) {
-    ++expected_;
+  if (needs == Needs::swap_in) {
+    start_decoding(id, context);
+    if (gaps_) gaps_->join(id);
   } else {
-    prompts_.push_back({.id = id, .tokens = context, .done = cached});
+    cache_.update_resting(context, 1);
+    if (needs == Needs::transfer) expect(id, 1);
+    if (needs == Needs::prefill) prompts_.push_back({.id = id, .tokens = context, .done = cached});
   }
   if (shares_prefixes_) {
     prefixes_.hold(prefix(id));
@@ -153,7 +224,6 @@ Limit Rank::admit_next(Seconds now) {
   }
   if (shares_prefixes_ || kept_.total() > 0) evict_idle(clock_);
   note_admission(id, cached, now);
-  return Limit::none;
 }
 
 bool Rank::invite(RequestId id, Count steps, Seconds now) {
@@ -162,12 +232,13 @@ bool Rank::invite(RequestId id, Count steps, Seconds now) {
       !has_room_for(id, context, 0, clock_ + steps))
     return false;
   cache_.update_resting(context, 1);
-  ++expected_;
+  expect(id, 1);
   note_admission(id, 0, now);
   return true;
 }
 
 void Rank::note_admission(RequestId id, Count cached_tokens, Seconds now) {
+  count_final_size(id, 1);
   activity_->most_running = std::max(activity_->most_running, running());
   Progress& progress = run_log_->requests[id];
   if (!std::isnan(progress.admitted)) return;
@@ -190,23 +261,33 @@ void Rank::preempt_youngest() {
     run_log_->requests[id].generated = static_cast<std::int32_t>(computed + 1 - request(id).input);
     decodes_.erase(youngest);
     std::ranges::make_heap(decodes_, [](const Decode& a, const Decode& b) { return a > b; });
+    if (gaps_) gaps_->leave(id);
   }
+  count_final_size(id, -1);
   release_prefix(id, computed);
   remnant_ = fleet_->engine.prefix_cache ? computed : 0;
   ++run_log_->requests[id].preemptions;
-  waiting_.push_front(id);
+  waiting_.push_front(id, fleet_->engine.swaps_out ? Needs::swap_in : Needs::prefill);
 }
 
 Count Rank::repeats() const {
   if (fleet_->cost->speculation() != nullptr) return 1;
-  return cache_.steps_with_room(clock_, decodes_.front().milestone - clock_);
+  Count steps = decodes_.front().milestone - clock_;
+  if (!waiting_.empty() && !sees_next())
+    steps = std::min(steps, waiting_.front().seen_at - iterations_);
+  return cache_.steps_with_room(clock_, steps);
 }
 
-void Rank::run(Count steps, Seconds start, Seconds end, std::vector<RequestId>& departed) {
+void Rank::run(const Stretch& stretch, std::vector<RequestId>& departed) {
+  const Count steps = stretch.steps;
+  const Seconds start = stretch.start;
+  const Seconds end = stretch.end();
+  iterations_ += steps;
   activity_->time_limited.at(static_cast<std::size_t>(limit_)) += end - start;
   activity_->kv_seconds += cache_.filled(clock_ + steps / 2) /
                            (fleet_->memory.cache * real(fleet_->all_ranks())) * (end - start);
   if (batch_.decodes > 0) {
+    if (gaps_) gaps_->decode(stretch, std::ssize(decodes_));
     if (remnant_ > 0 || shares_prefixes_ || kept_.total() > 0) evict_idle(clock_ + steps - 1);
     if (const Speculation* speculation = fleet_->cost->speculation()) {
       speculate(*speculation, end, departed);
@@ -273,6 +354,10 @@ void Rank::finish_chunks(Seconds start, Seconds end, std::vector<RequestId>& dep
       progress.first_token = end + progress.lag;
     }
     cache_.update_resting(prompt.tokens, -1);
+    if (gaps_) {
+      gaps_->add_token(prompt.id, end);
+      gaps_->join(prompt.id);
+    }
     decode_or_depart(prompt.id, prompt.tokens + 1, end, departed);
   }
   std::erase_if(prompts_, [](const Prompt& prompt) { return prompt.done == prompt.tokens; });
@@ -284,6 +369,8 @@ void Rank::decode_or_depart(RequestId id, Count context, Seconds now,
   Progress& progress = run_log_->requests[id];
   progress.generated = static_cast<std::int32_t>(final_context(id) - request(id).input);
   departed.push_back(id);
+  count_final_size(id, -1);
+  if (gaps_) gaps_->leave(id);
   if (progress.generated == request(id).output) {
     progress.finished = now + progress.lag;
     let_go(id, final_context(id) - 1);

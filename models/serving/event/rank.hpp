@@ -1,8 +1,10 @@
 // One engine's scheduler: its queue, its batch and its KV cache. A request joins the batch when its
-// whole prompt has blocks; when the cache runs out, the youngest gives up its blocks and waits at
-// the head of the queue, so the oldest always advances.
+// whole prompt has blocks, and the engine's reserve for answers is left; when the cache runs out,
+// the youngest gives up its blocks and waits at the head of the queue, so the oldest always
+// advances.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "models/serving/event/kept_contexts.hpp"
@@ -18,7 +20,13 @@ class Rank {
   /// `fleet` and `run_log` must outlive it.
   Rank(const Fleet& fleet, Role role, RunLog& run_log);
 
-  void enqueue(RequestId id);
+  /// Caches a prefix block before the run, if there is room for it.
+  bool warm(std::uint32_t block);
+
+  /// The iterations that would start before it saw this request, if that arrived now.
+  [[nodiscard]] Count steps_unseen(RequestId id) const;
+  /// It sees the request once it has run `steps` more.
+  void enqueue(RequestId id, Count steps);
   /// Makes room for a request's KV at once, if nobody waits and there is room still after the
   /// `steps` that are under way.
   bool invite(RequestId id, Count steps, Seconds now);
@@ -42,21 +50,25 @@ class Rank {
                     prefixes_.match(prefix(id)).present * run_log_->workload.prefix_block_tokens);
   }
   [[nodiscard]] bool holds_nothing() const;
+  [[nodiscard]] bool is_decoding() const { return !decodes_.empty(); }
+  [[nodiscard]] bool has_prompt_ready() const {
+    return !prompts_.empty() || (sees_next() && obstacle() == Limit::none);
+  }
 
   /// Chooses the work of the next iteration. `all_tokens` is this rank's alone. Adds to `invited`
   /// the requests whose KV it has made room for.
-  const Batch& plan(Seconds now, std::vector<RequestId>& invited);
+  const Batch& plan(Seconds now, bool holds_prompts, std::vector<RequestId>& invited);
   [[nodiscard]] const Batch& batch() const { return batch_; }
 
   /// For a plan that only decodes: how often it can repeat before a sequence reaches its milestone
-  /// or finds no block; and how much `cache_reads` grows each time.
+  /// or finds no block, or a request is seen; and how much `cache_reads` grows each time.
   [[nodiscard]] Count repeats() const;
   [[nodiscard]] Seconds growth() const {
     return fleet_->cost->cache_reads(0, batch_.decodes, cache_.limited_growth());
   }
 
-  /// Carries the plan out `steps` times, and adds the requests that leave to `departed`.
-  void run(Count steps, Seconds start, Seconds end, std::vector<RequestId>& departed);
+  /// Carries the plan out in each step, and adds the requests that leave to `departed`.
+  void run(const Stretch& stretch, std::vector<RequestId>& departed);
 
  private:
   struct Prompt {
@@ -97,11 +109,33 @@ class Rank {
            run_log_->requests[id].preemptions == 0;
   }
 
+  [[nodiscard]] Count context_of(RequestId id) const {
+    return Count{request(id).input} + run_log_->requests[id].generated;
+  }
+  [[nodiscard]] bool sees_next() const {
+    return !waiting_.empty() && waiting_.front().seen_at <= iterations_;
+  }
+  [[nodiscard]] PrefixCache::Match match(RequestId id) const {
+    return shares_prefixes_ ? prefixes_.match(prefix(id)) : PrefixCache::Match{};
+  }
+
   void preempt_youngest();
+  /// What a sequence holds at its end, and how much of that is beyond the reserve as yet.
+  [[nodiscard]] Bytes final_size(RequestId id) const;
+  [[nodiscard]] Bytes beyond_reserve(RequestId id, Count context) const;
+  [[nodiscard]] bool keeps_reserve(RequestId id, Count context, Count shared_tokens,
+                                   Count clock) const;
+  void count_final_size(RequestId id, double sign) {
+    if (fleet_->engine.output_reserve > 0) final_sizes_ += sign * final_size(id);
+  }
+  void expect(RequestId id, Count change);
   [[nodiscard]] bool has_room_for(RequestId id, Count context, Count shared_tokens,
                                   Count clock) const;
   [[nodiscard]] Count prompt_budget() const;
-  Limit admit_next(Seconds now);
+  /// What keeps the next in line waiting, other than the token budget.
+  [[nodiscard]] Limit obstacle() const;
+  [[nodiscard]] bool fits_budget(RequestId id, Count budget) const;
+  void admit_next(Seconds now);
   void note_admission(RequestId id, Count cached_tokens, Seconds now);
   void plan_prompts(Count budget, Seconds now, std::vector<RequestId>& invited);
   void plan_chunk(Prompt& prompt, Count& budget);
@@ -128,13 +162,17 @@ class Rank {
   std::vector<Prompt> prompts_;
   /// A heap, with the nearest milestone first.
   std::vector<Decode> decodes_, speculating_;
-  /// Decode steps so far.
-  Count clock_ = 0;
+  /// Decode steps so far, and iterations of any kind.
+  Count clock_ = 0, iterations_ = 0;
+  /// Where the engine has a reserve: of all that run, and what those expected have beyond it.
+  Bytes final_sizes_ = 0, expected_beyond_reserve_ = 0;
   PagedCache cache_;
   PrefixCache prefixes_;
   KeptContexts kept_;
   /// Tokens of the last request preempted whose blocks nobody has taken yet.
   Count remnant_ = 0;
+
+  std::optional<BatchGaps> gaps_;
 
   Batch batch_;
   Limit limit_ = Limit::none;

@@ -1,7 +1,6 @@
 #include "models/serving/event/replica.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -20,32 +19,32 @@ void stop_before_closing(Count& steps, Seconds gap, Seconds growth) {
 
 }  // namespace
 
-Count Replica::Stretch::steps_until(Seconds time) const {
-  const Seconds elapsed = time - start;
-  const Seconds slope = first - growth / 2;
-  auto count =
-      static_cast<Count>(2 * elapsed / (slope + std::sqrt(slope * slope + 2 * growth * elapsed)));
-  while (count < steps && after(count) < time) ++count;
-  return std::clamp<Count>(count, 1, steps);
-}
-
 Replica::Replica(const Fleet& fleet, Role role, RunLog& run_log, std::size_t number)
     : fleet_(&fleet), run_log_(&run_log), activity_(&run_log.activity_of(role)), number_(number) {
   ranks_.reserve(static_cast<std::size_t>(fleet.ranks));
   while (std::ssize(ranks_) < fleet.ranks) ranks_.emplace_back(fleet, role, run_log);
 }
 
-Seconds Replica::interrupt(Seconds now) {
+Seconds Replica::interrupt(Seconds now, Count more_steps) {
   if (!is_running_) return now;
-  if (stretch_.steps > 1) stretch_.steps = stretch_.steps_until(now);
-  return stretch_.after(stretch_.steps);
+  stretch_.steps = std::min(stretch_.steps, stretch_.steps_until(now) + more_steps);
+  return stretch_.end();
+}
+
+/// One rank's prompt takes as long as one on each, so they wait for each other while all can
+/// decode.
+bool Replica::holds_prompts() {
+  if (std::ranges::all_of(ranks_, &Rank::has_prompt_ready)) since_balanced_ = 0;
+  return since_balanced_ % fleet_->engine.balance_steps != 0 &&
+         std::ranges::all_of(ranks_, &Rank::is_decoding);
 }
 
 Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
+  const bool holds = fleet_->engine.balance_steps > 0 && holds_prompts();
   batch_ = {};
   all_decodes_ = 0;
   for (Rank& rank : ranks_) {
-    const Batch& own = rank.plan(now, invited);
+    const Batch& own = rank.plan(now, holds, invited);
     batch_ = {std::max(batch_.decodes, own.decodes),
               std::max(batch_.prompts, own.prompts),
               std::max(batch_.prompt_tokens, own.prompt_tokens),
@@ -60,7 +59,11 @@ Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
   const IterationTiming& cost = timing();
   stretch_ = {.start = now, .steps = 1, .first = cost.with(batch_.cache_reads)};
   if (batch_.prompts == 0) stretch_decodes(cost);
-  return stretch_.after(stretch_.steps);
+  if (holds && std::ranges::any_of(ranks_, &Rank::has_prompt_ready)) {
+    const Count period = fleet_->engine.balance_steps;
+    stretch_.steps = std::min(stretch_.steps, period - since_balanced_ % period);
+  }
+  return stretch_.end();
 }
 
 const IterationTiming& Replica::timing() {
@@ -96,9 +99,10 @@ void Replica::stretch_decodes(const IterationTiming& timing) {
 
 void Replica::finish(std::vector<RequestId>& departed) {
   if (!std::exchange(is_running_, false)) return;
-  const Seconds end = stretch_.after(stretch_.steps);
+  const Seconds end = stretch_.end();
+  since_balanced_ += stretch_.steps;
   record(end);
-  for (Rank& rank : ranks_) rank.run(stretch_.steps, stretch_.start, end, departed);
+  for (Rank& rank : ranks_) rank.run(stretch_, departed);
 }
 
 void Replica::record(Seconds end) {

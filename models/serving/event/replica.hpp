@@ -19,28 +19,20 @@ class Replica {
 
   /// These return when `finish` is next due: never, for a replica with nothing to do.
   Seconds start(Seconds now, std::vector<RequestId>& invited);
-  /// Something has changed, so the ranks must plan again once the step under way is done.
-  Seconds interrupt(Seconds now);
+  /// Something has changed, so the ranks must plan again once the step under way is done, and
+  /// at most `more_steps` after it.
+  Seconds interrupt(Seconds now, Count more_steps = 0);
 
   [[nodiscard]] Count steps_under_way() const { return is_running_ ? stretch_.steps : 0; }
+  /// Those of them that have started.
+  [[nodiscard]] Count steps_begun(Seconds now) const {
+    return is_running_ ? stretch_.steps_until(now) : 0;
+  }
 
   void finish(std::vector<RequestId>& departed);
 
  private:
-  /// Iterations that repeat one plan.
-  struct Stretch {
-    Seconds start = 0;
-    Count steps = 0;
-    Seconds first = 0;
-    Seconds growth = 0;
-
-    [[nodiscard]] Seconds after(Count count) const {
-      return start + real(count) * (first + growth * real(count - 1) / 2);
-    }
-    /// The first number of steps that ends at `time` or later.
-    [[nodiscard]] Count steps_until(Seconds time) const;
-  };
-
+  bool holds_prompts();
   void stretch_decodes(const IterationTiming& timing);
   const IterationTiming& timing();
   void record(Seconds end);
@@ -52,6 +44,8 @@ class Replica {
   std::vector<Rank> ranks_;
 
   bool is_running_ = false;
+  /// Iterations since every rank had a prompt at once.
+  Count since_balanced_ = 0;
   /// The greatest of each field over the ranks, but the sum of `all_tokens`.
   Batch batch_;
   double all_decodes_ = 0;

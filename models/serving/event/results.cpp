@@ -45,6 +45,15 @@ Latency latency_of(std::vector<Seconds>& values) {
   return latency;
 }
 
+/// Of the gaps that end while these rows arrive, or after that if they are the last.
+Seconds itl_p99(const RunLog& run_log, Rows rows) {
+  if (!run_log.gaps) return 0;
+  const std::size_t stride = run_log.history_stride;
+  return run_log.gaps->all.percentile(
+      0.99, rows.first / stride + 1,
+      rows.last < run_log.requests.size() ? rows.last / stride : run_log.history.size());
+}
+
 /// The budget also holds requests back for a while whenever one of the others lets several in.
 Limit binding_limit(const Activity& activity) {
   for (const Limit limit : {Limit::kv_capacity, Limit::batch_size, Limit::token_budget}) {
@@ -101,6 +110,7 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
   std::vector<Seconds> tpots;
   std::vector<Seconds> wholes;
   std::vector<Seconds> answers;
+  std::vector<Seconds> stalls;
   for (std::vector<Seconds>* values : {&ttfts, &tpots, &wholes})
     values->reserve(measured.last - measured.first);
   bool meets_targets = true;
@@ -110,8 +120,10 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
     const Seconds tpot = tpot_of(progress);
     ttfts.push_back(ttft_of(progress));
     if (!std::isnan(tpot)) tpots.push_back(tpot);
-    meets_targets =
-        meets_targets && ttfts.back() <= scenario.targets.ttft && !(tpot > scenario.targets.tpot);
+    const Seconds stall = run_log.gaps ? run_log.gaps->streams[id].longest_gap : 0;
+    if (stall > 0) stalls.push_back(stall);
+    meets_targets = meets_targets && ttfts.back() <= scenario.targets.ttft &&
+                    !(tpot > scenario.targets.tpot) && stall <= scenario.targets.itl;
     sums.input_tokens += workload.requests[id].input;
     sums.output_tokens += progress.generated;
     report.hit_rate += progress.cached_tokens;
@@ -130,6 +142,8 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
   report.ttft = latency_of(ttfts);
   report.tpot = latency_of(tpots);
   report.e2e = latency_of(wholes);
+  report.itl_p99 = itl_p99(run_log, measured);
+  report.stall_p99 = latency_of(stalls).p99;
   report.answer = answers.empty() ? report.ttft : latency_of(answers);
   report.handover /= real(std::ssize(ttfts));
 

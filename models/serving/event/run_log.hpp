@@ -5,9 +5,11 @@
 #include <array>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include "models/core/timeline.hpp"
+#include "models/serving/event/token_gaps.hpp"
 #include "models/serving/plan/predictor.hpp"
 
 namespace isopleth::serving {
@@ -79,9 +81,13 @@ struct RunLog {
   /// `activity` as it stood at the arrival of every `history_stride`th row of the workload.
   std::size_t history_stride = 0;
   std::vector<Activity> history{};
+  /// Where someone wants them, with a period for each of those arrivals.
+  std::optional<TokenGaps> gaps{};
 
   void note_arrival(RequestId id) {
-    if (id == history.size() * history_stride) history.push_back(activity);
+    if (id != history.size() * history_stride) return;
+    history.push_back(activity);
+    if (gaps) gaps->all.mark();
   }
 
   Activity& activity_of(Role role) { return role.decodes ? activity : prefill_activity; }

@@ -21,6 +21,8 @@ class Simulator final : public Predictor {
       : seed_(options.seed),
         timeline_(options.timeline),
         records_(options.records),
+        wants_gaps_(options.wants(declarations().out.itl_p99) ||
+                    options.wants(declarations().out.stall_p99)),
         meters_energy_(options.wants(declarations().out.gpu_power) ||
                        options.wants(declarations().out.joules_per_token)) {}
 
@@ -99,6 +101,8 @@ class Simulator final : public Predictor {
     const Pattern& pattern = scenario.load.pattern;
     RunLog run_log = ledger_for(scenario, served_);
     run_log.timeline = timeline;
+    if (wants_gaps_ || scenario.targets.itl < unbounded)
+      run_log.gaps = {.streams = std::vector<TokenGaps::Stream>(run_log.requests.size())};
     run_log.meters_energy = meters_energy_;
     run_log.history_stride =
         static_cast<std::size_t>(pattern.rounds * (1 + pattern.requests / marks));
@@ -120,8 +124,7 @@ class Simulator final : public Predictor {
   template <class Judge>
   typename std::invoke_result_t<Judge, RunLog, Rows, bool>::value_type lengthen(Scenario& scenario,
                                                                                 Judge judge) {
-    /// ArrivalsInFlight seem shorter in a run that is too short, and longer in one that falls
-    /// behind.
+    /// Lives seem shorter in a run that is too short, and longer in one that falls behind.
     constexpr double margin = 1.25;
     constexpr double most_growth = 16;
     constexpr Count fewest = 100;
@@ -228,6 +231,7 @@ class Simulator final : public Predictor {
   std::uint64_t seed_;
   Timeline* timeline_;
   Records* records_;
+  bool wants_gaps_;
   bool meters_energy_;
   Made served_;
   Flood prefill_flood_, decode_flood_;

@@ -24,7 +24,8 @@ MemoryBudget budget_at(const Point& point, const SetupSources& setup, const Depl
                        const Constants& constants) {
   MemorySettings settings = setup.memory(point, deployment);
   settings.context = real(point[declared().context_len]);
-  return memory_budget(deployment, settings, constants);
+  return memory_budget(deployment, settings,
+                       with_defaults(constants, setup.defaults(point, deployment)));
 }
 
 class FloorEvaluator final : public Evaluator {

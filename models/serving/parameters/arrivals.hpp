@@ -89,8 +89,8 @@ class ArrivalParameters {
        .meaning = "Whether the run's start and final drain are left out, or counted as a "
                   "benchmark counts them",
        .choices = measure_names.list(),
-       .otherwise = "steady, but whole_run for clients with a number of requests",
-       .follows = {"concurrency", "requests"}});
+       .otherwise = "steady, but whole_run for a number of requests at a rate or from clients",
+       .follows = {"requests", "trace"}});
 
  public:
   explicit ArrivalParameters(ModelSpec& spec) : group_{spec, "Load"} {}

@@ -2,21 +2,20 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
-#include "models/serving/constants.hpp"
+#include "models/serving/deploy/engines.hpp"
 #include "models/serving/parameters/stages.hpp"
 #include "models/serving/plan/fleet.hpp"
 
 namespace isopleth::serving {
 
-struct EngineSettings {
-  Count replicas = 1;
-  Router router = Router::least_loaded;
-  Count block_tokens = 1;
-  bool prefix_cache = true;
-  /// Zero without graphs.
-  double graph_tokens = 0;
+/// What one pool has of its own.
+struct OwnLimits {
+  std::optional<Count> batch_tokens, batch_seqs;
 };
+
+inline constexpr double most_sequences = 1 << 20;
 
 class EngineParameters {
   ParameterGroup group_;
@@ -39,23 +38,51 @@ class EngineParameters {
        .meaning =
            "Whether prompts share iterations with decodes, as in vLLM, or pause them, as in SGLang",
        .choices = scheduler_names.list(),
-       .otherwise = "the profile's",
-       .follows = {"profile"}});
+       .otherwise = "the profile's, or else the engine's",
+       .follows = {"profile", "engine"}});
   Key<Count> max_batch_tokens_ =
       group_.add_count(setup_stage, most_tokens,
                        {.name = "max_batch_tokens",
                         .meaning = "Tokens in one forward pass of a rank",
-                        .otherwise = "the profile's",
-                        .follows = {"profile"}});
+                        .otherwise = "the profile's, or else the engine's, or 8192",
+                        .follows = {"profile", "engine", "gpu", "gpu_memory", "attention_dp"}});
   Key<Count> max_batch_seqs_ =
-      group_.add_count(load_stage, 1 << 20,
+      group_.add_count(load_stage, most_sequences,
                        {.name = "max_batch_seqs",
                         .meaning = "Requests running on a rank",
-                        .otherwise = "1024, or as in vLLM 256 on a GPU of under 70 GiB",
-                        .follows = {"gpu", "gpu_memory", "prefill_gpu", "decode_gpu"}});
-  Key<Count> block_tokens_ = group_.add_count(
-      load_stage, largest_block,
-      {.name = "block_tokens", .meaning = "Tokens in a block of the KV cache", .fallback = "16"});
+                        .otherwise = "the engine's, or 1024, or 256 on a GPU of under 70 GiB",
+                        .follows = {"engine", "gpu", "gpu_memory", "prefill_gpu", "decode_gpu"}});
+  Key<bool> whole_prompts_ = group_.add<bool>(
+      load_stage, {.name = "whole_prompts",
+                   .meaning = "Whether a prompt waits for an iteration with room for all of it",
+                   .otherwise = "true in TensorRT-LLM",
+                   .follows = {"engine"}});
+  Key<Count> output_reserve_ = group_.add_count(
+      load_stage, whole_answer,
+      {.name = "output_reserve",
+       .meaning = "Coming tokens of each answer that must have room before a request is admitted",
+       .minimum = 0,
+       .otherwise = "the engine's, or none, or 512 in a decode pool",
+       .follows = {"engine", "architecture"}});
+  Key<Count> balance_steps_ = group_.add_count(
+      load_stage, most_sequences,
+      {.name = "balance_steps",
+       .meaning = "The most iterations for which ranks in step hold prompts until each has one",
+       .minimum = 0,
+       .otherwise = "50 in TensorRT-LLM, or none",
+       .follows = {"engine"}});
+  Key<double> admission_steps_ = group_.add<double>(
+      setup_stage, {.name = "admission_steps",
+                    .meaning = "Iterations that a busy rank starts before it sees a new request",
+                    .minimum = 0,
+                    .maximum = 1000,
+                    .otherwise = "the profile's",
+                    .follows = {"profile", "engine"}});
+  Key<Count> block_tokens_ = group_.add_count(load_stage, largest_block,
+                                              {.name = "block_tokens",
+                                               .meaning = "Tokens in a block of the KV cache",
+                                               .otherwise = "the engine's, or 16",
+                                               .follows = {"engine"}});
   Key<bool> prefix_cache_ =
       group_.add<bool>(load_stage, {.name = "prefix_cache",
                                     .meaning = "Whether computed blocks are kept and used again",
@@ -70,7 +97,8 @@ class EngineParameters {
       setup_stage, 1 << 20,
       {.name = "max_graph_tokens",
        .meaning = "Tokens, drafts included, in the largest decode step that has a graph",
-       .fallback = "512"});
+       .otherwise = "the engine's, or 512",
+       .follows = {"engine", "gpu", "gpu_memory", "tp", "attention_dp", "speculative_tokens"}});
   Key<double> routing_skew_ = group_.add<double>(
       setup_stage, {.name = "routing_skew",
                     .meaning = "Relative standard deviation of the experts' popularity; 0 is even",
@@ -82,49 +110,92 @@ class EngineParameters {
  public:
   explicit EngineParameters(ModelSpec& spec) : group_{spec, "Engine"} {}
 
-  [[nodiscard]] EngineSettings read(const Point& point) const {
-    return {.replicas = point[replicas_],
-            .router = point[router_],
-            .block_tokens = point[block_tokens_],
-            .prefix_cache = point[prefix_cache_],
-            .graph_tokens = point[cuda_graphs_] ? real(point[max_graph_tokens_]) : 0};
+  [[nodiscard]] Count replicas(const Point& point) const { return point[replicas_]; }
+  [[nodiscard]] Router router(const Point& point) const { return point[router_]; }
+  [[nodiscard]] bool prefix_cache(const Point& point) const { return point[prefix_cache_]; }
+
+  [[nodiscard]] Count block_tokens(const Point& point, const EngineDefaults& defaults) const {
+    return point.value_or(block_tokens_, defaults.block_tokens);
   }
 
-  [[nodiscard]] Count max_sequences(const Point& point, Count usual) const {
-    return point.value_or(max_batch_seqs_, usual);
+  /// Zero without graphs.
+  [[nodiscard]] double graph_tokens(const Point& point, const EngineDefaults& defaults,
+                                    Count drafts) const {
+    if (!point[cuda_graphs_]) return 0;
+    return real(point.value_or(max_graph_tokens_, defaults.graph_tokens(drafts)));
   }
 
-  /// The profile's values, under those that parameters override.
-  [[nodiscard]] Constants over_profile(const Point& point, Constants constants) const {
+  [[nodiscard]] Count max_sequences(const Point& point, const OwnLimits& own,
+                                    const EngineDefaults& defaults) const {
+    return own.batch_seqs.value_or(point.value_or(max_batch_seqs_, defaults.max_sequences));
+  }
+
+  /// The profile's values, over the engine's and under those of parameters.
+  [[nodiscard]] Constants over_profile(const Point& point, const Constants& profile,
+                                       const OwnLimits& own, const EngineDefaults& defaults) const {
+    Constants constants = with_defaults(profile, defaults);
     constants.routing_skew = point.value_or(routing_skew_, constants.routing_skew);
-    if (point.has(max_batch_tokens_)) constants.batch_tokens = real(point[max_batch_tokens_]);
+    constants.admission_steps = point.value_or(admission_steps_, constants.admission_steps);
+    if (const auto tokens = own.batch_tokens ? own.batch_tokens : point.find(max_batch_tokens_))
+      constants.batch_tokens = real(*tokens);
     if (point.has(scheduler_))
       constants.prefill_first = point[scheduler_] == Scheduler::prefill_first ? 1 : 0;
     return constants;
   }
 
-  static Scheduler scheduler_of(const Constants& constants) {
-    return constants.prefill_first > 0 ? Scheduler::prefill_first : Scheduler::chunked_prefill;
+  /// How a pool in this role admits and batches, where `ranks` step together. Its limits and what
+  /// it caches are left unset.
+  [[nodiscard]] Engine rules(const Point& point, const Constants& constants,
+                             const EngineDefaults& defaults, Role role, Count ranks) const {
+    const bool mixes = role.prefills && role.decodes;
+    const Count reserve = mixes ? defaults.output_reserve : defaults.decoding.output_reserve;
+    return {.scheduler =
+                constants.prefill_first > 0 ? Scheduler::prefill_first : Scheduler::chunked_prefill,
+            .block_tokens = block_tokens(point, defaults),
+            .whole_prompts = point.value_or(whole_prompts_, defaults.whole_prompts),
+            .output_reserve = role.decodes ? point.value_or(output_reserve_, reserve) : 0,
+            .swaps_out = !role.prefills && defaults.decoding.swaps_out,
+            .balance_steps =
+                mixes && ranks > 1 ? point.value_or(balance_steps_, defaults.balance_steps) : 0,
+            .admission_steps = mixes ? constants.admission_steps : 0};
   }
 
-  /// The deployment and the constants are those of the pool that prefills.
+  /// The deployment and the constants are those of the pool that prefills, and the rest is of the
+  /// pool that decodes.
   void explain(Explanation& result, const Point& point, const Deployment& deployment,
-               const Constants& constants, Count max_sequences, bool has_many_ranks) const {
-    result.follow(max_batch_seqs_, max_sequences);
-    result.follow(scheduler_, scheduler_of(constants));
+               const Constants& constants, const Engine& engine, double graph_tokens,
+               bool has_many_ranks) const {
+    result.follow(scheduler_, engine.scheduler);
     result.follow(max_batch_tokens_, std::floor(constants.batch_tokens));
+    result.follow(max_batch_seqs_, engine.max_sequences);
+    result.follow(whole_prompts_, engine.whole_prompts);
+    result.follow(output_reserve_, engine.output_reserve);
+    result.follow(balance_steps_, engine.balance_steps);
+    result.follow(admission_steps_, constants.admission_steps);
+    result.follow(block_tokens_, engine.block_tokens);
+    if (point[cuda_graphs_]) result.follow(max_graph_tokens_, graph_tokens);
     result.follow(routing_skew_, constants.routing_skew);
     result.moot_if(!point[cuda_graphs_], "there are no graphs", max_graph_tokens_);
     result.moot_if(!deployment.has_experts(), "the LLM has no experts", routing_skew_);
     result.moot_if(!has_many_ranks, "there is one rank", router_);
   }
 
+  void explain_lone_ranks(Explanation& result) const {
+    result.moot_if(true, "no ranks share experts", balance_steps_);
+  }
+
   void explain_no_reuse(Explanation& result, const char* because) const {
     result.moot_if(true, because, prefix_cache_);
   }
 
-  void explain_pools(Explanation& result, bool each_has_replicas) const {
-    result.moot_if(each_has_replicas, "each pool has its own", replicas_);
+  void explain_pools(Explanation& result, bool each_has_replicas, const OwnLimits& prefill,
+                     const OwnLimits& decode) const {
+    const char* because = "each pool has its own";
+    result.moot_if(each_has_replicas, because, replicas_);
+    result.moot_if(prefill.batch_tokens && decode.batch_tokens, because, max_batch_tokens_);
+    result.moot_if(prefill.batch_seqs && decode.batch_seqs, because, max_batch_seqs_);
+    result.moot_if(true, "prompts and decodes have pools of their own", balance_steps_,
+                   admission_steps_);
   }
 };
 

@@ -42,6 +42,10 @@ class LengthParameters {
                                           {.name = "prefixes",
                                            .meaning = "Different such beginnings, equally likely",
                                            .fallback = "1"});
+  Key<bool> warm_cache_ = group_.add<bool>(
+      load_stage, {.name = "warm_cache",
+                   .meaning = "Whether the run starts with as many of them cached as fit",
+                   .fallback = "true"});
 
  public:
   explicit LengthParameters(ModelSpec& spec) : group_{spec, "Load"} {}
@@ -56,15 +60,18 @@ class LengthParameters {
     pattern.spread = point[length_spread_];
     pattern.prefix_tokens = point[prefix_len_];
     pattern.prefixes = point[prefixes_];
+    pattern.warm_cache = point[warm_cache_];
   }
 
   void explain(Explanation& result, const Pattern& pattern) const {
     if (pattern.trace != nullptr) {
       result.moot_if(true, "the trace gives the requests", input_len_, output_len_, length_spread_,
-                     prefix_len_, prefixes_);
+                     prefix_len_, prefixes_, warm_cache_);
       return;
     }
-    result.moot_if(pattern.prefix_tokens == 0, "prefix_len is 0", prefixes_);
+    result.moot_if(pattern.prefix_tokens == 0, "prefix_len is 0", prefixes_, warm_cache_);
+    result.moot_if(pattern.prefix_tokens > 0 && pattern.group > 0,
+                   "rollouts follow new weights, which empty the cache", warm_cache_);
     result.note_if(pattern.prefix_tokens > pattern.shortest(pattern.input),
                    "Prompts shorter than prefix_len share nothing.");
   }

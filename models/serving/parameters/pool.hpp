@@ -1,11 +1,12 @@
 // What one pool has of its own, named as in "prefill_gpu" for the `pool` that `words` describe.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "models/machine/gpu.hpp"
+#include "models/serving/parameters/engine.hpp"
 #include "models/serving/parameters/layout.hpp"
-#include "models/serving/plan/fleet.hpp"
 
 namespace isopleth::serving {
 
@@ -54,20 +55,41 @@ class PoolParameters {
                                   {.name = pool + "_replicas",
                                    .meaning = "Copies of that layout",
                                    .otherwise = "replicas",
-                                   .follows = {"replicas"}})) {}
+                                   .follows = {"replicas"}})),
+        batch_tokens_(
+            group.add_count(setup_stage, most_tokens, limit(pool, "max_batch_tokens", words))),
+        batch_seqs_(
+            group.add_count(load_stage, most_sequences, limit(pool, "max_batch_seqs", words))) {}
+
+  [[nodiscard]] OwnLimits limits(const Point& point) const {
+    return {point.find(batch_tokens_), point.find(batch_seqs_)};
+  }
 
   [[nodiscard]] std::optional<Count> replicas(const Point& point) const {
     return point.find(replicas_);
   }
 
+  void explain_limits(Explanation& result, double batch_tokens, Count batch_seqs) const {
+    result.follow(batch_tokens_, std::floor(batch_tokens));
+    result.follow(batch_seqs_, batch_seqs);
+  }
+
   void explain_unused(Explanation& result, const char* because) const {
     gpu.explain_unused(result, because);
     layout.explain_unused(result, because);
-    result.moot_if(true, because, replicas_);
+    result.moot_if(true, because, replicas_, batch_tokens_, batch_seqs_);
   }
 
  private:
-  Key<Count> replicas_;
+  static Parameter limit(const std::string& pool, const std::string& name,
+                         const std::string& words) {
+    return {.name = fmt::format("{}_{}", pool, name),
+            .meaning = fmt::format("The {} of {}", name, words),
+            .otherwise = name,
+            .follows = {name, "engine", pool + "_gpu", pool + "_attention_dp"}};
+  }
+
+  Key<Count> replicas_, batch_tokens_, batch_seqs_;
 };
 
 }  // namespace isopleth::serving

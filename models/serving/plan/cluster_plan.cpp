@@ -75,6 +75,8 @@ PoolPlan& ClusterPlan::add_pool(const Point& point, const char* name, const Pool
   pool.main =
       deploy(point, llm, formats_,
              own != nullptr ? sources_.gpu(point, own->gpu) : sources_.setup.gpu(point), layout);
+  pool.defaults = sources_.setup.defaults(point, pool.main);
+  pool.graph_tokens = in_.engine.graph_tokens(point, pool.defaults, speculation_.drafts());
   if (speculation_.drafts() > 0) add_draft(point, pool);
   return pool;
 }
@@ -143,22 +145,22 @@ void ClusterPlan::add_ffn(const Point& point, PoolPlan& pool) {
 
 void ClusterPlan::cost_iterations(const Point& point, const std::vector<double>* fitted) {
   const SetupSources& setup = sources_.setup;
-  const auto constants_on = [&](const Gpu& gpu) {
+  const auto constants_on = [&](const PoolPlan& pool, const Gpu& gpu) {
     const bool is_fitted = fitted != nullptr && gpu.architecture == setup.gpu(point).architecture;
     return in_.engine.over_profile(
-        point, constants_from(is_fitted ? *fitted : setup.constants(point, gpu)));
+        point, constants_from(is_fitted ? *fitted : setup.constants(point, gpu)),
+        pool.limits(point), pool.defaults);
   };
   const PoolsSettings settings = in_.pools.read(point);
-  const double graph_tokens = in_.engine.read(point).graph_tokens;
   for (const std::unique_ptr<PoolPlan>& pool : pools_) {
-    const Constants& constants = pool->constants = constants_on(*pool->main.gpu);
+    const Constants& constants = pool->constants = constants_on(*pool, *pool->main.gpu);
     pool->max_sequences = 0;
     if (infeasible_) continue;
     std::optional<Drafter> drafter;
     if (pool->draft) drafter = {{*pool->draft, constants}, speculation_};
     std::optional<FfnPool> ffn;
     if (pool->ffn) {
-      const Constants own = constants_on(*pool->ffn->gpu);
+      const Constants own = constants_on(*pool, *pool->ffn->gpu);
       pool->ffn_memory = memory_budget(*pool->ffn, setup.memory(point, *pool->ffn), own);
       const auto link = [&](const Deployment& from, const Deployment& to, const Constants& stack) {
         Link usual = link_between(from, to, pool->gpus(), stack);
@@ -172,7 +174,7 @@ void ClusterPlan::cost_iterations(const Point& point, const std::vector<double>*
     }
     pool->cost.emplace(
         ForwardPassCost(pool->main, constants),
-        Batching{constants.batch_tokens, graph_tokens, in_.kernels.two_batch_overlap(point)},
+        Batching{constants.batch_tokens, pool->graph_tokens, in_.kernels.two_batch_overlap(point)},
         std::move(drafter), ffn);
   }
   divide_memory(point);
@@ -181,7 +183,7 @@ void ClusterPlan::cost_iterations(const Point& point, const std::vector<double>*
 void ClusterPlan::divide_memory(const Point& point) {
   for (const std::unique_ptr<PoolPlan>& pool : pools_) {
     MemorySettings settings = sources_.setup.memory(point, pool->main);
-    settings.max_sequences = in_.engine.max_sequences(point, settings.max_sequences);
+    settings.max_sequences = in_.engine.max_sequences(point, pool->limits(point), pool->defaults);
     const bool is_same =
         std::exchange(pool->max_sequences, settings.max_sequences) == settings.max_sequences;
     if (pool->main.layout.pp > 1) {
@@ -190,7 +192,7 @@ void ClusterPlan::divide_memory(const Point& point) {
     } else if (is_same) {
       continue;
     }
-    settings.graph_tokens = in_.engine.read(point).graph_tokens;
+    settings.graph_tokens = pool->graph_tokens;
     pool->memory = memory_budget(pool->main, settings, pool->constants);
   }
 }
@@ -215,7 +217,7 @@ bool ClusterPlan::lacks_room_for_context(const Point& point, const PoolPlan& poo
                                          Outcome& outcome) const {
   if (pool.main.layout.engine != EngineName::vllm || !in_.setup.llm.limits_context(point))
     return false;
-  const Count block_tokens = in_.engine.read(point).block_tokens;
+  const Count block_tokens = in_.engine.block_tokens(point, pool.defaults);
   if (pool.memory.paged(context_limit(point), block_tokens) <= pool.memory.cache) return false;
   outcome.rule_out(Infeasible::max_model_len,
                    {real(context_limit(point)), real(pool.memory.longest_context(block_tokens))});
@@ -223,9 +225,26 @@ bool ClusterPlan::lacks_room_for_context(const Point& point, const PoolPlan& poo
 }
 
 Count ClusterPlan::replicas(const Point& point, const PoolPlan& pool) const {
-  const Count shared = in_.engine.read(point).replicas;
+  const Count shared = in_.engine.replicas(point);
   if (&pool == tail_) return shared * decode().gpus() / pool.gpus();
   return pool.own != nullptr ? pool.own->replicas(point).value_or(shared) : shared;
+}
+
+Engine ClusterPlan::engine(const Point& point, const PoolPlan& pool) const {
+  const Role role{.prefills = prefill_ == nullptr || prefill_ == &pool,
+                  .decodes = prefill_ != &pool};
+  Engine engine =
+      in_.engine.rules(point, pool.constants, pool.defaults, role, pool.coupled_ranks());
+  engine.max_tokens = pool.constants.batch_tokens * real(pool.main.layout.pp);
+  engine.max_sequences = pool.max_sequences;
+  engine.max_model_len = context_limit(point);
+  engine.queue_order = in_.rounds.queue_order(point);
+  // A pool that another prefills for has no prompts to find again.
+  if (role.prefills && pool.memory.state == 0) {
+    engine.prefix_cache = in_.engine.prefix_cache(point);
+    engine.session_kv = in_.rounds.session_kv(point, engine.prefix_cache);
+  }
+  return engine;
 }
 
 Count ClusterPlan::gpus(const Point& point) const {
@@ -253,7 +272,10 @@ ClusterPlan::Bill ClusterPlan::bill(const Point& point) const {
                                                          : sources_.setup.gpu_price(point));
   };
   add(decode(), decode().main, decode().own != nullptr ? &decode().own->gpu : nullptr);
-  if (const std::optional<Deployment>& ffn = decode().ffn) add(decode(), *ffn, &in_.pools.ffn);
+  if (const std::optional<Deployment>& ffn = decode().ffn) {
+    add(decode(), *ffn, &in_.pools.ffn);
+    if (orders.size() == 1) share_racks(orders.front().fleet, orders.front().machine);
+  }
   if (prefill_ != nullptr) add(*prefill_, prefill_->main, &prefill_->own->gpu);
 
   Bill total;

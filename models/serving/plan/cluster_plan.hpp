@@ -17,12 +17,18 @@ struct PoolPlan {
   Deployment main{};
   std::optional<Deployment> draft{}, ffn{};
 
+  EngineDefaults defaults{};
   Constants constants{};
   Count max_sequences = 0;
+  /// Zero without graphs.
+  double graph_tokens = 0;
   MemoryBudget memory{};
   std::optional<MemoryBudget> ffn_memory{};
   std::optional<IterationCost> cost{};
 
+  [[nodiscard]] OwnLimits limits(const Point& point) const {
+    return own != nullptr ? own->limits(point) : OwnLimits{};
+  }
   [[nodiscard]] Count ffn_gpus() const { return ffn ? ffn->layout.gpus() : 0; }
   [[nodiscard]] Count gpus() const { return main.layout.gpus() + ffn_gpus(); }
   [[nodiscard]] Count coupled_ranks() const {
@@ -58,6 +64,7 @@ class ClusterPlan {
   [[nodiscard]] const std::vector<std::unique_ptr<PoolPlan>>& pools() const { return pools_; }
 
   [[nodiscard]] Count replicas(const Point& point, const PoolPlan& pool) const;
+  [[nodiscard]] Engine engine(const Point& point, const PoolPlan& pool) const;
   /// Those that replicas use.
   [[nodiscard]] Count gpus(const Point& point) const;
 

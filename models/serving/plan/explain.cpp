@@ -17,8 +17,12 @@ void explain_engine(Explanation& result, const Point& point, const ClusterPlan& 
   const bool has_many_ranks = any_pool([&](const PoolPlan& one) {
     return cluster.replicas(point, one) * one.main.layout.attention_dp > 1;
   });
-  in.engine.explain(result, point, pool.main, pool.constants, cluster.decode().max_sequences,
+  in.engine.explain(result, point, pool.main, pool.constants,
+                    cluster.engine(point, cluster.decode()), cluster.decode().graph_tokens,
                     has_many_ranks);
+  if (cluster.prefill() == nullptr &&
+      !any_pool([](const PoolPlan& one) { return one.coupled_ranks() > 1; }))
+    in.engine.explain_lone_ranks(result);
   in.kernels.explain(result,
                      any_pool([](const PoolPlan& one) { return one.main.coupled_ranks() > 1; }));
   if (pool.memory.state > 0) {
@@ -42,7 +46,10 @@ void explain_pools(Explanation& result, const Point& point, const Sources& sourc
   pools.decode.layout.explain(result, decode.main.layout);
   in.setup.layout.explain_pools(result, pools.prefill.layout.read(point),
                                 pools.decode.layout.read(point));
-  in.engine.explain_pools(result, pools.prefill.replicas(point) && pools.decode.replicas(point));
+  in.engine.explain_pools(result, pools.prefill.replicas(point) && pools.decode.replicas(point),
+                          pools.prefill.limits(point), pools.decode.limits(point));
+  for (const PoolPlan* pool : {cluster.prefill(), &decode})
+    pool->own->explain_limits(result, pool->constants.batch_tokens, pool->max_sequences);
   if (std::ranges::all_of(gpus,
                           [&](const OwnGpuParameters* gpu) { return point.has(gpu->source); }))
     in.setup.hardware.gpu.explain_unused(result, "each pool has its own GPU");
@@ -65,7 +72,7 @@ Explanation explain_point(const Sources& sources, const Point& point) {
   const Inputs& in = declarations().in;
   in.arrivals.explain(result, point, load);
   in.lengths.explain(result, load.pattern);
-  in.rounds.explain(result, point, load.pattern, in.engine.read(point).prefix_cache);
+  in.rounds.explain(result, point, load.pattern, in.engine.prefix_cache(point));
   in.rollouts.explain(result, point);
   explain_engine(result, point, cluster);
   in.speculation.explain(result, point, sources.setup.llm(point),

@@ -8,31 +8,18 @@ namespace {
 
 Fleet fleet_of(const Point& point, const ClusterPlan& cluster, const PoolPlan& pool) {
   const Inputs& in = declarations().in;
-  const Layout& layout = pool.main.layout;
-  // A pool that another prefills for has no prompts to find again.
   const bool prefills = cluster.prefill() == nullptr || cluster.prefill() == &pool;
-  const bool reuses = prefills && pool.memory.state == 0;
-  const EngineSettings settings = in.engine.read(point);
-  const Engine engine{.scheduler = EngineParameters::scheduler_of(pool.constants),
-                      .max_tokens = pool.constants.batch_tokens * real(layout.pp),
-                      .max_sequences = pool.max_sequences,
-                      .max_model_len = cluster.context_limit(point),
-                      .block_tokens = settings.block_tokens,
-                      .prefix_cache = reuses && settings.prefix_cache,
-                      .session_kv = reuses ? in.rounds.session_kv(point, settings.prefix_cache)
-                                           : SessionKv::recompute,
-                      .queue_order = in.rounds.queue_order(point)};
-  const Count groups_each = layout.attention_dp / pool.coupled_ranks();
-  const Fleet fleet{.cost = &*pool.cost,
-                    .memory = pool.memory,
-                    .engine = engine,
-                    .router = prefills || settings.router == Router::round_robin
-                                  ? settings.router
-                                  : Router::least_loaded,
-                    .replicas = cluster.replicas(point, pool) * groups_each,
-                    .ranks = pool.coupled_ranks(),
-                    .groups_each = groups_each,
-                    .name = pool.name};
+  const Router router = in.engine.router(point);
+  const Count groups_each = pool.main.layout.attention_dp / pool.coupled_ranks();
+  const Fleet fleet{
+      .cost = &*pool.cost,
+      .memory = pool.memory,
+      .engine = cluster.engine(point, pool),
+      .router = prefills || router == Router::round_robin ? router : Router::least_loaded,
+      .replicas = cluster.replicas(point, pool) * groups_each,
+      .ranks = pool.coupled_ranks(),
+      .groups_each = groups_each,
+      .name = pool.name};
   if (fleet.all_ranks() > most_ranks)
     throw InputError("replicas * attention_dp is over the limit of {}; use fewer", most_ranks);
   return fleet;
@@ -66,7 +53,10 @@ Scenario read_scenario(const Point& point, const Sources& sources, const Cluster
                     .load = read_load(point, sources.trace(point)),
                     .targets = in.targets.read(point),
                     .front_end = cluster.decode().constants.front_end_ms * millisecond};
-  if (cluster.prefill() != nullptr) scenario.handover = handover_of(point, cluster);
+  if (cluster.prefill() != nullptr) {
+    scenario.handover = handover_of(point, cluster);
+    scenario.front_end += cluster.decode().constants.pool_router_ms * millisecond;
+  }
   if (cluster.tail() != nullptr) {
     const RolloutSettings rollouts = in.rollouts.read(point);
     scenario.layout_switch = {fleet_of(point, cluster, *cluster.tail()), rollouts.switch_at,

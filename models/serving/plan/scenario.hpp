@@ -12,7 +12,9 @@ namespace isopleth::serving {
 struct Targets {
   Seconds ttft = unbounded;
   Seconds tpot = unbounded;
-  /// Of the requests, that must meet both.
+  /// For a request's longest gap between tokens.
+  Seconds itl = unbounded;
+  /// Of the requests, that must meet them all.
   double share = 1;
 };
 

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "models/serving/deploy/engines.hpp"
 #include "models/serving/parameters/setup.hpp"
 
 namespace isopleth::serving {
@@ -56,12 +57,16 @@ class SetupSources {
     Deployment widened = deploy(part, formats, on, whole_experts, fabric);
     return widened.infeasible ? made : widened;
   }
-  /// With the engine's usual limits. `gpu_memory` is only for the GPU that `gpu` names.
+  [[nodiscard]] EngineDefaults defaults(const Point& point, const Deployment& deployment) const {
+    return engine_defaults(deployment.layout, *deployment.gpu, gpu_memory(point, deployment));
+  }
+  /// With the engine's usual limits.
   [[nodiscard]] MemorySettings memory(const Point& point, const Deployment& deployment) const {
-    const Bytes own = deployment.gpu->memory;
-    return in_.memory.read(point, deployment.gpu == &gpu(point)
-                                      ? in_.hardware.gpu.read(point).memory.value_or(own)
-                                      : own);
+    const EngineDefaults usual = defaults(point, deployment);
+    MemorySettings settings = in_.memory.read(point, gpu_memory(point, deployment));
+    settings.max_sequences = usual.max_sequences;
+    settings.graph_tokens = real(usual.largest_graph);
+    return settings;
   }
   /// The most tokens that a prompt and its answer may have together.
   [[nodiscard]] Count context_limit(const Point& point, const Llm* draft = nullptr) const {
@@ -80,6 +85,12 @@ class SetupSources {
                                     const MemoryBudget& memory, Count longest) const;
 
  private:
+  /// The parameter is only for the GPU that `gpu` names.
+  [[nodiscard]] Bytes gpu_memory(const Point& point, const Deployment& deployment) const {
+    const Bytes own = deployment.gpu->memory;
+    return deployment.gpu == &gpu(point) ? in_.hardware.gpu.read(point).memory.value_or(own) : own;
+  }
+
   const SetupParameters& in_;
   Loaded<Llm> llms_{in_.llm.source};
   Loaded<Gpu> gpus_{in_.hardware.gpu.source};

@@ -51,8 +51,8 @@ double max_request_rate(Predictor& predictor, Scenario scenario) {
   constexpr Count short_stride = 8;
   Load given = scenario.load;
   given.precision = Precision::rough;
-  // A benchmark's clients only lend their lengths to the search.
-  given.is_steady = given.is_steady || given.clients > 0;
+  // A benchmark's requests only lend their lengths to the search.
+  given.is_steady = given.is_steady || given.clients > 0 || !given.pattern.is_replay();
   scenario.layout_switch.reset();
   const auto holds = [&](Count rung) {
     scenario.load = given.at_rate(rate_at(rung));

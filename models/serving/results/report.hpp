@@ -48,6 +48,8 @@ struct Report {
   double attainment = 0;
   /// The first two are of each round, and the third of whole requests.
   Latency ttft{}, tpot{}, e2e{};
+  /// Of all gaps between tokens, and of each round's longest.
+  Seconds itl_p99 = 0, stall_p99 = 0;
   /// From the sending of a last round to its first token after reasoning.
   Latency answer{};
   /// The part of the mean TTFT that follows prefill.

@@ -34,6 +34,8 @@ void report_rates(const Outputs& out, const Scenario& scenario, const Report& re
   set_latency(outcome, out.ttft, report.ttft);
   set_latency(outcome, out.tpot, report.tpot);
   set_latency(outcome, out.e2e, report.e2e);
+  outcome[out.itl_p99] = report.itl_p99 / millisecond;
+  outcome[out.stall_p99] = report.stall_p99 / millisecond;
   outcome[out.answer_mean] = report.answer.mean / millisecond;
   outcome[out.answer_p99] = report.answer.p99 / millisecond;
   outcome[out.kv_transfer] = report.handover / millisecond;

@@ -68,7 +68,7 @@ void share_prompts(Trace& workload, const Pattern& pattern) {
   }
 }
 
-/// PartlyFreeNodes follow a gamma distribution, as in vLLM's benchmark.
+/// Gaps follow a gamma distribution, as in vLLM's benchmark.
 void draw_arrivals(Trace& workload, double gap_variance, std::uint64_t seed) {
   auto random = stream(seed, Stream::arrivals);
   const double variance = gap_variance > 0 ? gap_variance : 1;
@@ -141,7 +141,11 @@ Workload make_workload(const Pattern& pattern, std::uint64_t seed) {
   } else {
     draw_lengths(workload, pattern, seed);
     if (pattern.prefix_tokens > 0) draw_prefixes(workload, pattern, seed);
-    if (pattern.group > 0) share_prompts(workload, pattern);
+    if (pattern.group > 0) {
+      share_prompts(workload, pattern);
+    } else if (pattern.prefix_tokens > 0 && pattern.warm_cache) {
+      workload.warm_prefixes = pattern.prefixes;
+    }
   }
   if (pattern.requests == pattern.trace_rows && workload.requests.back().arrival > 0) {
     const double rate = recorded_rate(workload, pattern.requests);

@@ -25,6 +25,8 @@ struct Pattern {
   /// Each prompt begins with one of `prefixes` texts of this length.
   Count prefix_tokens = 0;
   Count prefixes = 1;
+  /// Whether the caches start as earlier requests for those texts would have left them.
+  bool warm_cache = false;
   /// The squared relative deviation of the gaps between arrivals: 0 is regular and 1 is Poisson.
   double gap_variance = 1;
 
@@ -72,6 +74,8 @@ struct Workload : Trace {
   Count rounds = 1;
   /// Requests in a row that have one prompt.
   Count group = 1;
+  /// The prefix blocks from 1 to this may be cached before the first request.
+  Count warm_prefixes = 0;
   /// For each round; empty for a plain pattern.
   std::vector<Turn> turns{};
 
