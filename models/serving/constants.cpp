@@ -23,6 +23,8 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "Share of memory bandwidth at which weights stream"},
     {&Constants::four_bit_streaming, "four_bit_streaming", "", 0.01, 1, 0.25,
      "A further factor for four-bit weights"},
+    {&Constants::unpacked_streaming, "unpacked_streaming", "", 0.01, 1, 0.3,
+     "The same for weights that are unpacked"},
     {&Constants::expert_streaming, "expert_streaming", "", 0.01, 1, 0.2,
      "A further factor for the weights of experts"},
     {&Constants::routing_skew, "routing_skew", "", 0, 10, 0.5,
@@ -104,41 +106,34 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
     {&Constants::admission_steps, "admission_steps", "", 0, 1000, 1,
      "The parameter admission_steps, where it is not given"},
 });
+
+/// Kernels are tuned for each generation of GPU.
+constexpr std::array by_architecture = {
+    &Constants::compute_efficiency, &Constants::unpacking_efficiency, &Constants::expert_efficiency,
+    &Constants::weight_efficiency, &Constants::four_bit_streaming, &Constants::unpacked_streaming,
+    &Constants::expert_streaming, &Constants::kv_efficiency, &Constants::attention_efficiency,
+    &Constants::latent_efficiency, &Constants::attention_fill, &Constants::routing_passes,
+    &Constants::scale_up_efficiency, &Constants::scale_up_round_us, &Constants::nic_exchange_us,
+    &Constants::layer_us, &Constants::expert_layer_us, &Constants::latent_layer_us,
+    &Constants::block_scale_us, &Constants::prefill_launch_us, &Constants::busy_power,
+    &Constants::memory_power, &Constants::compute_power};
+
+/// Each engine has kernels and host code of its own.
+constexpr std::array by_engine = {
+    &Constants::compute_efficiency, &Constants::expert_efficiency, &Constants::weight_efficiency,
+    &Constants::expert_streaming, &Constants::kv_efficiency, &Constants::latent_efficiency,
+    &Constants::activation_passes, &Constants::routing_passes, &Constants::scale_up_round_us,
+    &Constants::layer_us, &Constants::expert_layer_us, &Constants::block_scale_us,
+    &Constants::prefill_launch_us, &Constants::sequence_us, &Constants::iteration_us,
+    &Constants::draft_us, &Constants::stream_us, &Constants::front_end_ms,
+    &Constants::pool_router_ms, &Constants::admission_steps};
 // clang-format on
 
 }  // namespace
 
 std::vector<Constant> declared_constants() {
-  // Kernels are tuned for each generation of GPU, and each engine has its own, and its own host
-  // code.
-  return declare_constants(
-      constant_fields,
-      {&Constants::compute_efficiency,
-       &Constants::expert_efficiency,
-       &Constants::weight_efficiency,
-       &Constants::four_bit_streaming,
-       &Constants::expert_streaming,
-       &Constants::kv_efficiency,
-       &Constants::attention_efficiency,
-       &Constants::latent_efficiency,
-       &Constants::attention_fill,
-       &Constants::routing_passes,
-       &Constants::scale_up_efficiency,
-       &Constants::scale_up_round_us,
-       &Constants::layer_us,
-       &Constants::expert_layer_us,
-       &Constants::latent_layer_us,
-       &Constants::block_scale_us,
-       &Constants::prefill_launch_us,
-       &Constants::busy_power,
-       &Constants::memory_power,
-       &Constants::compute_power},
-      {&Constants::compute_efficiency, &Constants::expert_efficiency, &Constants::weight_efficiency,
-       &Constants::expert_streaming, &Constants::kv_efficiency, &Constants::latent_efficiency,
-       &Constants::routing_passes, &Constants::scale_up_round_us, &Constants::layer_us,
-       &Constants::expert_layer_us, &Constants::prefill_launch_us, &Constants::sequence_us,
-       &Constants::iteration_us, &Constants::draft_us, &Constants::stream_us,
-       &Constants::front_end_ms, &Constants::pool_router_ms, &Constants::admission_steps});
+  return declare_constants(constant_fields, {by_architecture.begin(), by_architecture.end()},
+                           {by_engine.begin(), by_engine.end()});
 }
 
 const ModelSpec& profile_format() {

@@ -16,7 +16,8 @@ namespace serving {
 struct Constants {
   double compute_efficiency, fp8_efficiency, fp4_efficiency, unpacking_efficiency,
       expert_efficiency;
-  double weight_efficiency, four_bit_streaming, expert_streaming, routing_skew, balancing;
+  double weight_efficiency, four_bit_streaming, unpacked_streaming, expert_streaming, routing_skew,
+      balancing;
   double kv_efficiency, attention_efficiency, latent_efficiency, attention_fill;
   double activation_passes, routing_passes;
   double scale_up_efficiency, nic_efficiency, scale_up_round_us, nic_round_us;

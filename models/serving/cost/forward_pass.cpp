@@ -114,9 +114,10 @@ ForwardPassCost::Rates ForwardPassCost::rates_for(const Weights& weights) const 
     if (weights.native.at(i) > 0)
       time += weights.native.at(i) / (gpu.product_rate(format) * derating);
   }
-  const double four_bit = weights.four_bit_bytes / weights.bytes;
+  const auto slowed = [](double share, double factor) { return 1 - share + share / factor; };
   return {.bytes = gpu.streaming_rate() * constants_.weight_efficiency /
-                   (1 - four_bit + four_bit / constants_.four_bit_streaming),
+                   slowed(weights.four_bit_bytes / weights.bytes, constants_.four_bit_streaming) /
+                   slowed(weights.unpacked / weights.parameters, constants_.unpacked_streaming),
           .flops = weights.parameters / time * constants_.compute_efficiency};
 }
 

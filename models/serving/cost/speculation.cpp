@@ -1,5 +1,6 @@
 #include "models/serving/cost/speculation.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -9,10 +10,26 @@
 
 namespace isopleth::serving {
 
+namespace {
+
+/// From the chance of each token, if all before it were accepted.
+Speculation in_turn(std::vector<double> rates) {
+  std::partial_sum(rates.begin(), rates.end(), rates.begin(), std::multiplies{});
+  return {rates};
+}
+
+}  // namespace
+
 Speculation Speculation::at_rate(Count tokens, double rate) {
-  std::vector<double> accepted(static_cast<std::size_t>(tokens), rate);
-  std::partial_sum(accepted.begin(), accepted.end(), accepted.begin(), std::multiplies{});
-  return {accepted};
+  return in_turn(std::vector(static_cast<std::size_t>(tokens), rate));
+}
+
+Speculation Speculation::by_own_layers(Count tokens, Count layers) {
+  constexpr double as_trained = 0.85;
+  constexpr double run_again = 0.6;
+  std::vector rates(static_cast<std::size_t>(tokens), run_again);
+  std::fill_n(rates.begin(), std::min(tokens, layers), as_trained);
+  return in_turn(rates);
 }
 
 double Speculation::mean_tokens() const {

@@ -16,6 +16,10 @@ struct Speculation {
   /// Each token is accepted with this chance, if all before it were.
   static Speculation at_rate(Count tokens, double rate);
 
+  /// What is assumed of an LLM's own multi-token-prediction layers. Each was trained for one
+  /// position, and does worse when it is run again for later ones.
+  static Speculation by_own_layers(Count tokens, Count layers);
+
   [[nodiscard]] Count drafts() const { return std::ssize(accepted); }
   /// The tokens that a step gives: on average, and for a draw that is uniform from 0 to 1.
   [[nodiscard]] double mean_tokens() const;

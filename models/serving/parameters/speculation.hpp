@@ -26,7 +26,8 @@ class SpeculationParameters {
   Key<double> acceptance_rate_ = group_.add<double>(
       setup_stage,
       {.name = "acceptance_rate",
-       .meaning = "The chance that a drafted token is accepted, if those before it were",
+       .meaning = "The chance that a drafted token is accepted, if those before it were. The "
+                  "default is not for multi-token-prediction layers, which have their own",
        .minimum = 0,
        .maximum = 1,
        .fallback = "0.8"});
@@ -56,12 +57,23 @@ class SpeculationParameters {
        .otherwise = "true if its config has multi-token-prediction layers",
        .follows = {"llm"}});
 
+  [[nodiscard]] bool assumes_acceptance(const Point& point) const {
+    return !point.given(acceptance_rate_) && !point.has(acceptance_by_position);
+  }
+  [[nodiscard]] bool assumes_own_layers(const Point& point, const Llm& llm) const {
+    return !llm.draft_layers.empty() && !point.has(draft_llm) && assumes_acceptance(point);
+  }
+
  public:
   explicit SpeculationParameters(ModelSpec& spec) : group_{spec, "Engine"} {}
 
   /// `listed` is the value of `acceptance_by_position`, if it has one. Throws an `InputError` if
   /// the parameters do not go together.
-  [[nodiscard]] Speculation read(const Point& point, const std::vector<double>* listed) const {
+  [[nodiscard]] Speculation read(const Point& point, const Llm& llm,
+                                 const std::vector<double>* listed) const {
+    if (assumes_own_layers(point, llm))
+      return Speculation::by_own_layers(point.value_or(speculative_tokens_, 0),
+                                        std::ssize(llm.draft_layers));
     if (listed == nullptr)
       return Speculation::at_rate(point.value_or(speculative_tokens_, 0), point[acceptance_rate_]);
     if (point.given(acceptance_rate_))
@@ -85,10 +97,13 @@ class SpeculationParameters {
                    draft_llm, draft_head_);
     result.moot_if(drafts > 0 && point.has(draft_llm), "draft_llm drafts", draft_head_);
     result.follow(draft_head_, has_draft_head(point, llm));
-    if (point.has(acceptance_by_position)) result.supersede(acceptance_rate_);
+    const bool is_own = drafts > 0 && assumes_own_layers(point, llm);
+    if (is_own || point.has(acceptance_by_position)) result.supersede(acceptance_rate_);
     result.note_if(
-        drafts > 0 && !point.given(acceptance_rate_) && !point.has(acceptance_by_position),
-        "acceptance_rate is assumed. It depends on the draft and the text; measure yours.");
+        drafts > 0 && assumes_acceptance(point),
+        "acceptance_rate is assumed{}. It depends on the draft and the text; measure yours.",
+        is_own ? ": 0.85 for each multi-token-prediction layer, and 0.6 for each further token"
+               : "");
   }
 };
 

@@ -37,7 +37,7 @@ class Sources {
 
   /// Throws an `InputError` if its parameters do not go together.
   [[nodiscard]] Speculation speculation(const Point& point) const {
-    return in_.speculation.read(point, acceptances_.find(point));
+    return in_.speculation.read(point, setup.llm(point), acceptances_.find(point));
   }
 
   [[nodiscard]] std::size_t longest_trace() const {
