@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "models/core/text.hpp"
 #include "models/machine/link_constants.hpp"
 #include "models/serving/evaluator.hpp"
 #include "models/serving/plan/explain.hpp"
@@ -51,8 +52,13 @@ class ServingModel final : public Model {
                 : 0);
   }
 
+  /// Runs that name no engine have no default to go by, so their token budget is there to be
+  /// fitted.
   [[nodiscard]] ConstantsAt constants_at(const Point& point) const override {
-    return sources_.setup.constants_at(point, sources_.setup.gpu(point));
+    ConstantsAt found = sources_.setup.constants_at(point, sources_.setup.gpu(point));
+    double& budget = found.values[*index_named(spec().constants, "batch_tokens")];
+    if (budget == 0 && found.platform.stack.empty()) budget = real(EngineDefaults{}.batch_tokens);
+    return found;
   }
 
   /// Bandwidths only: engines replace the library's small collectives with their own.

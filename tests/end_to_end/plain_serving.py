@@ -20,7 +20,8 @@ price = 1
 peak_tflops = { bf16 = 1e7 }
 """
 IDLE = {"iteration_us": 0, "sequence_us": 0, "front_end_ms": 0, "layer_us": 0,
-        "prefill_launch_us": 0, "eager_launch_us": 0, "stream_us": 0, "draft_us": 0}
+        "prefill_launch_us": 0, "eager_launch_us": 0, "stream_us": 0, "draft_us": 0,
+        "pool_router_ms": 0, "admission_steps": 0}
 
 
 def plain_point(folder, llm=None, more_profile="", **constants):

@@ -17,8 +17,9 @@ both_fidelities = pytest.mark.parametrize("fidelity", ["--fidelity=analytic", "-
 @both_fidelities
 @pytest.mark.parametrize("more", [[], ["tp=2", "pp=2", "input_len=20000"],
                                   ["speculative_tokens=3", HEAD], ["output_len=1"]])
-def test_with_a_free_link_one_request_takes_what_it_does_co_located(fidelity, more):
-    point = [*LLAMA, "requests=1", fidelity, *more]
+def test_with_a_free_link_one_request_takes_what_it_does_co_located(tmp_path, fidelity, more):
+    profile = write(tmp_path / "free.toml", "model = 'serving'\n[constants]\npool_router_ms = 0\n")
+    point = [*LLAMA, "requests=1", f"profile={profile}", fidelity, *more]
     together, apart = ask(*point), ask(*point, "architecture=pd", FREE_LINK)
     for metric in ("ttft_mean_ms", "tpot_mean_ms", "e2e_mean_ms"):
         assert apart[metric] == approx(together[metric], rel=1e-5)

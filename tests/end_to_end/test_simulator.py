@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -20,6 +20,7 @@ sequence_us = {EACH * 1e6}
 front_end_ms = {DELAY * 1e3}
 layer_us = 0
 prefill_launch_us = 0
+admission_steps = 0
 """
 
 
@@ -42,6 +43,8 @@ class Request:
     first: float = math.nan
     last: float = math.nan
     preemptions: int = 0
+    unseen: int = 0
+    gaps: list = field(default_factory=list)
 
 
 @dataclass
@@ -53,12 +56,22 @@ class Engine:
     seats: int
     prefill_first: bool
     window: float
+    reserve: int
+    whole_prompts: bool
+    unseen: int
 
     def need(self, tokens):
         return math.ceil(min(tokens, self.window) / self.block)
 
     def used(self, running):
         return sum(self.need(r.prompt + r.generated) for r in running)
+
+    def has_room(self, running, request):
+        soon = request.prompt + min(request.generated + 1, request.answer - 1)
+        reserved = sum(self.need(r.prompt + min(r.generated + self.reserve, r.answer - 1))
+                       for r in [*running, request])
+        return (len(running) < self.seats and self.used(running) + self.need(soon) <= self.blocks
+                and (self.reserve == 0 or reserved <= self.blocks))
 
     def plan(self, running, waiting):
         while self.used(running) > self.blocks:
@@ -67,34 +80,44 @@ class Engine:
         decodes = [r for r in running if r.to_prefill == 0]
         budget = self.budget - (0 if self.prefill_first else len(decodes))
         chunks = []
+        for request in [] if running else waiting:
+            request.unseen = 0
         for request in [r for r in running if r.to_prefill] + waiting:
-            if budget <= 0:
-                break
             if waiting and request is waiting[0]:
-                soon = request.prompt + min(request.generated + 1, request.answer - 1)
-                if len(running) == self.seats or self.used(running) + self.need(soon) > self.blocks:
+                tokens = request.prompt + request.generated
+                if (budget <= 0 or request.unseen > 0 or not self.has_room(running, request)
+                        or (self.whole_prompts and chunks and tokens > budget)):
                     break
                 running.append(waiting.pop(0))
-                request.to_prefill = request.prompt + request.generated
+                request.to_prefill = tokens
+            if self.whole_prompts and not chunks and request.to_prefill <= self.budget:
+                budget = max(budget, request.to_prefill)
+            if budget <= 0:
+                break
             chunks.append((request, min(budget, request.to_prefill)))
             budget -= chunks[-1][1]
         return [] if chunks and self.prefill_first else decodes, chunks
 
     def run(self, requests):
         coming = [r for r in requests if self.need(r.prompt + r.answer - 1) <= self.blocks]
-        now, running, waiting = 0.0, [], []
+        now, running, waiting, was_busy = 0.0, [], [], False
         while coming or running or waiting:
-            if not running and not waiting:
-                now = max(now, coming[0].arrival + DELAY)
+            if not running and not waiting and coming[0].arrival + DELAY > now:
+                now, was_busy = coming[0].arrival + DELAY, False
             while coming and coming[0].arrival + DELAY <= now:
                 waiting.append(coming.pop(0))
+                waiting[-1].unseen = self.unseen if was_busy else 0
             decodes, chunks = self.plan(running, waiting)
             now += STEP + EACH * (len(decodes) + len(chunks))
+            was_busy = True
+            for request in waiting:
+                request.unseen -= 1
             for request, tokens in chunks:
                 request.to_prefill -= tokens
             for request in decodes + [r for r, _ in chunks if r.to_prefill == 0]:
                 request.generated += 1
                 request.first = now if request.generated == 1 else request.first
+                request.gaps += [now - request.last] if request.generated > 1 else []
                 request.last = now
             running = [r for r in running if r.generated < r.answer]
 
@@ -106,12 +129,14 @@ def simulate(settings, folder, *more):
     return answer, [{key: float(text or "nan") for key, text in row.items()} for row in rows]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_random_workloads_match_a_simulator_that_takes_every_step(plain, tmp_path, seed):
     draw = random.Random(seed)
     engine = Engine(blocks=draw.randint(12, 60), block=draw.choice([5, 16]),
                     budget=draw.choice([7, 64, 500]), seats=draw.choice([3, 50]),
-                    prefill_first=seed % 2 == 1, window=draw.choice([math.inf, math.inf, 45]))
+                    prefill_first=seed % 2 == 1, window=draw.choice([math.inf, math.inf, 45]),
+                    reserve=draw.choice([0, 0, 20, 1000]), whole_prompts=draw.random() < 0.4,
+                    unseen=draw.choice([0, 1, 6]))
     times = [0.0] + sorted(draw.uniform(0, 20) for _ in range(59))
     requests = [Request(t, draw.randint(1, 90), draw.choice([1, 2, draw.randint(3, 150)]))
                 for t in times]
@@ -124,7 +149,9 @@ def test_random_workloads_match_a_simulator_that_takes_every_step(plain, tmp_pat
         f"trace={trace}",
         f"kv_memory={4 * engine.blocks * engine.block + 0.5} B",
         f"block_tokens={engine.block}", f"max_batch_tokens={engine.budget}",
-        f"max_batch_seqs={engine.seats}", "prefix_cache=false",
+        f"max_batch_seqs={engine.seats}", "prefix_cache=false", "itl_slo=100.5ms",
+        f"output_reserve={engine.reserve}", f"admission_steps={engine.unseen}",
+        f"whole_prompts={str(engine.whole_prompts).lower()}",
         "scheduler=" + ("prefill_first" if engine.prefill_first else "chunked_prefill"))
     ttft = np.array([1e3 * (r.first - r.arrival) for r in requests])
     assert [row["ttft_ms"] for row in rows] == pytest.approx(ttft, nan_ok=True)
@@ -137,6 +164,14 @@ def test_random_workloads_match_a_simulator_that_takes_every_step(plain, tmp_pat
     for p in (50, 90, 99):
         assert answer[f"ttft_p{p}_ms"] == pytest.approx(np.nanpercentile(ttft, p))
         assert answer[f"tpot_p{p}_ms"] == pytest.approx(np.percentile(tpot, p))
+
+    gaps = [1e3 * gap for r in requests for gap in r.gaps]
+    assert answer["itl_p99_ms"] == pytest.approx(
+        np.percentile(gaps, 99, method="inverted_cdf"), rel=0.01)
+    stalls = [1e3 * max(r.gaps) for r in requests if r.gaps]
+    assert answer["stall_p99_ms"] == pytest.approx(np.percentile(stalls, 99))
+    smooth = sum(r.generated > 0 and max(r.gaps, default=0) <= 0.1005 for r in requests)
+    assert answer["slo_attainment"] == pytest.approx(smooth / len(requests))
 
 
 @pytest.mark.parametrize("fidelity, tolerance", [("event", 0.03), ("analytic", 1e-4)])

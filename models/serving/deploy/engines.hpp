@@ -8,7 +8,7 @@
 
 namespace isopleth::serving {
 
-/// The values here are those of a plan that names no engine. Names are as in `Engine`.
+/// Names are as in `Engine`.
 struct EngineDefaults {
   Scheduler scheduler = Scheduler::chunked_prefill;
   bool whole_prompts = false;
@@ -19,21 +19,16 @@ struct EngineDefaults {
   Count largest_graph = 512;
   bool graphs_count_sequences = false;
   Count output_reserve = 0;
+  bool swaps_out = false;
   Count balance_steps = 0;
-
-  /// In a pool that only decodes.
-  struct Decoding {
-    Count output_reserve = 512;
-    bool swaps_out = true;
-  } decoding{};
 
   [[nodiscard]] Count graph_tokens(Count drafts) const {
     return largest_graph * (graphs_count_sequences ? 1 + drafts : 1);
   }
 };
 
-/// For the engine that `layout` names, on GPUs with this much memory.
-EngineDefaults engine_defaults(const Layout& layout, const Gpu& gpu, Bytes memory);
+/// For the engine that `layout` names, in a pool with this role, on GPUs with this much memory.
+EngineDefaults engine_defaults(const Layout& layout, Role role, const Gpu& gpu, Bytes memory);
 
 /// Fills in the constants that a profile leaves to the engine.
 Constants with_defaults(Constants constants, const EngineDefaults& defaults);

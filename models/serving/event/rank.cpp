@@ -382,10 +382,14 @@ void Rank::decode_or_depart(RequestId id, Count context, Seconds now,
 
 /// The next prompt leaves reasoning out, so the KV of that and of all after it is of no use.
 void Rank::let_go(RequestId id, Count computed_tokens) {
-  release_prefix(id, computed_tokens);
   const Workload& workload = run_log_->workload;
-  if (!workload.is_last_round(id) && fleet_->engine.session_kv != SessionKv::recompute)
+  if (!workload.is_last_round(id) && fleet_->engine.session_kv != SessionKv::recompute) {
     kept_.keep(id + 1, workload.hidden(id) > 0 ? request(id).input : computed_tokens);
+  } else if (shares_prefixes_) {
+    prefixes_.release_unshared(real(computed_tokens) / workload.prefix_block_tokens -
+                               request(id).blocks);
+  }
+  release_prefix(id, computed_tokens);
 }
 
 void Rank::release_prefix(RequestId id, Count computed_tokens) {

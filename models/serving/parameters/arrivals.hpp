@@ -134,6 +134,9 @@ class ArrivalParameters {
     const bool is_replay = load.pattern.is_replay();
     if (!load.is_endless()) result.follow(requests_, load.pattern.requests);
     result.follow(measure_, load.is_steady ? Measure::steady : Measure::whole_run);
+    result.note_if(point.has(request_rate_) && !load.is_steady && !point.has(measure_),
+                   "Rates and costs are of the whole run of requests, as a benchmark reports them; "
+                   "measure=steady leaves out its start and its drain.");
     result.moot_if(load.is_one_batch(), "all requests start at once", measure_);
     if (load.clients > 0 && !is_replay && load.pattern.group == 0)
       result.follow(concurrency_, load.clients);

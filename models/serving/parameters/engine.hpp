@@ -148,13 +148,13 @@ class EngineParameters {
   [[nodiscard]] Engine rules(const Point& point, const Constants& constants,
                              const EngineDefaults& defaults, Role role, Count ranks) const {
     const bool mixes = role.prefills && role.decodes;
-    const Count reserve = mixes ? defaults.output_reserve : defaults.decoding.output_reserve;
     return {.scheduler =
                 constants.prefill_first > 0 ? Scheduler::prefill_first : Scheduler::chunked_prefill,
             .block_tokens = block_tokens(point, defaults),
             .whole_prompts = point.value_or(whole_prompts_, defaults.whole_prompts),
-            .output_reserve = role.decodes ? point.value_or(output_reserve_, reserve) : 0,
-            .swaps_out = !role.prefills && defaults.decoding.swaps_out,
+            .output_reserve =
+                role.decodes ? point.value_or(output_reserve_, defaults.output_reserve) : 0,
+            .swaps_out = defaults.swaps_out,
             .balance_steps =
                 mixes && ranks > 1 ? point.value_or(balance_steps_, defaults.balance_steps) : 0,
             .admission_steps = mixes ? constants.admission_steps : 0};

@@ -21,6 +21,21 @@ Llm part_of(Llm llm, bool ffns) {
   return llm;
 }
 
+/// SGLang does not try its token budget at start-up, and a batch cannot outgrow the cache. So a
+/// budget that is there only to keep prompts whole takes the memory of a batch that the cache
+/// holds.
+MemoryBudget budget_for_batches(const Deployment& deployment, const MemorySettings& settings,
+                                Constants constants) {
+  constexpr double least_batch = 2048;
+  MemoryBudget budget = memory_budget(deployment, settings, constants);
+  while (deployment.layout.engine == EngineName::sglang && constants.batch_tokens > least_batch &&
+         (!budget.fits() || budget.tokens < constants.batch_tokens)) {
+    constants.batch_tokens /= 2;
+    budget = memory_budget(deployment, settings, constants);
+  }
+  return budget;
+}
+
 }  // namespace
 
 Link link_between(const Deployment& from, const Deployment& to, Count gpus,
@@ -75,7 +90,8 @@ PoolPlan& ClusterPlan::add_pool(const Point& point, const char* name, const Pool
   pool.main =
       deploy(point, llm, formats_,
              own != nullptr ? sources_.gpu(point, own->gpu) : sources_.setup.gpu(point), layout);
-  pool.defaults = sources_.setup.defaults(point, pool.main);
+  pool.role = {.prefills = own != &in_.pools.decode, .decodes = own != &in_.pools.prefill};
+  pool.defaults = sources_.setup.defaults(point, pool.main, pool.role);
   pool.graph_tokens = in_.engine.graph_tokens(point, pool.defaults, speculation_.drafts());
   if (speculation_.drafts() > 0) add_draft(point, pool);
   return pool;
@@ -193,7 +209,7 @@ void ClusterPlan::divide_memory(const Point& point) {
       continue;
     }
     settings.graph_tokens = pool->graph_tokens;
-    pool->memory = memory_budget(pool->main, settings, pool->constants);
+    pool->memory = budget_for_batches(pool->main, settings, pool->constants);
   }
 }
 
@@ -231,16 +247,14 @@ Count ClusterPlan::replicas(const Point& point, const PoolPlan& pool) const {
 }
 
 Engine ClusterPlan::engine(const Point& point, const PoolPlan& pool) const {
-  const Role role{.prefills = prefill_ == nullptr || prefill_ == &pool,
-                  .decodes = prefill_ != &pool};
   Engine engine =
-      in_.engine.rules(point, pool.constants, pool.defaults, role, pool.coupled_ranks());
+      in_.engine.rules(point, pool.constants, pool.defaults, pool.role, pool.coupled_ranks());
   engine.max_tokens = pool.constants.batch_tokens * real(pool.main.layout.pp);
   engine.max_sequences = pool.max_sequences;
   engine.max_model_len = context_limit(point);
   engine.queue_order = in_.rounds.queue_order(point);
   // A pool that another prefills for has no prompts to find again.
-  if (role.prefills && pool.memory.state == 0) {
+  if (pool.role.prefills && pool.memory.state == 0) {
     engine.prefix_cache = in_.engine.prefix_cache(point);
     engine.session_kv = in_.rounds.session_kv(point, engine.prefix_cache);
   }

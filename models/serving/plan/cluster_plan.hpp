@@ -17,6 +17,7 @@ struct PoolPlan {
   Deployment main{};
   std::optional<Deployment> draft{}, ffn{};
 
+  Role role{};
   EngineDefaults defaults{};
   Constants constants{};
   Count max_sequences = 0;

@@ -8,14 +8,13 @@ namespace {
 
 Fleet fleet_of(const Point& point, const ClusterPlan& cluster, const PoolPlan& pool) {
   const Inputs& in = declarations().in;
-  const bool prefills = cluster.prefill() == nullptr || cluster.prefill() == &pool;
   const Router router = in.engine.router(point);
   const Count groups_each = pool.main.layout.attention_dp / pool.coupled_ranks();
   const Fleet fleet{
       .cost = &*pool.cost,
       .memory = pool.memory,
       .engine = cluster.engine(point, pool),
-      .router = prefills || router == Router::round_robin ? router : Router::least_loaded,
+      .router = pool.role.prefills || router == Router::round_robin ? router : Router::least_loaded,
       .replicas = cluster.replicas(point, pool) * groups_each,
       .ranks = pool.coupled_ranks(),
       .groups_each = groups_each,

@@ -57,8 +57,9 @@ class SetupSources {
     Deployment widened = deploy(part, formats, on, whole_experts, fabric);
     return widened.infeasible ? made : widened;
   }
-  [[nodiscard]] EngineDefaults defaults(const Point& point, const Deployment& deployment) const {
-    return engine_defaults(deployment.layout, *deployment.gpu, gpu_memory(point, deployment));
+  [[nodiscard]] EngineDefaults defaults(const Point& point, const Deployment& deployment,
+                                        Role role = {}) const {
+    return engine_defaults(deployment.layout, role, *deployment.gpu, gpu_memory(point, deployment));
   }
   /// With the engine's usual limits.
   [[nodiscard]] MemorySettings memory(const Point& point, const Deployment& deployment) const {

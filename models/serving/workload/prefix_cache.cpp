@@ -1,5 +1,7 @@
 #include "models/serving/workload/prefix_cache.hpp"
 
+#include <algorithm>
+
 namespace isopleth::serving {
 
 PrefixCache::Match PrefixCache::match(Prefix prefix) const {
@@ -29,6 +31,7 @@ void PrefixCache::release(Prefix prefix, Count computed) {
     if (--block.holders > 0) continue;
     if (static_cast<Count>(i) < computed) {
       block.place_in_idle = idle_.insert(idle_.end(), prefix[i]);
+      block.unshared_before = unshared_;
     } else {
       blocks_.erase(prefix[i]);
     }
@@ -37,8 +40,14 @@ void PrefixCache::release(Prefix prefix, Count computed) {
 }
 
 void PrefixCache::evict_down_to(double idle_blocks) {
-  for (; !idle_.empty() && real(idle()) > idle_blocks; idle_.pop_front())
-    blocks_.erase(idle_.front());
+  const auto excess = [&] { return real(idle()) + (unshared_ - unshared_gone_) - idle_blocks; };
+  for (; !idle_.empty() && excess() > 0; idle_.pop_front()) {
+    const auto oldest = blocks_.find(idle_.front());
+    if (unshared_gone_ + excess() <= oldest->second.unshared_before) break;
+    unshared_gone_ = std::max(unshared_gone_, oldest->second.unshared_before);
+    blocks_.erase(oldest);
+  }
+  unshared_gone_ = std::min(unshared_, unshared_gone_ + std::max(0.0, excess()));
 }
 
 }  // namespace isopleth::serving
