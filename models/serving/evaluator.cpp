@@ -17,10 +17,11 @@ namespace {
 
 std::unique_ptr<Predictor> make_predictor(const EvaluatorOptions& options) {
   if (options.fidelity == Fidelity::event) return make_simulator(options);
-  const LatencyKeys& ttft = declarations().out.ttft;
-  return make_closed_form(options.seed, options.wants(ttft.p50) || options.wants(ttft.p90) ||
-                                            options.wants(ttft.p99) ||
-                                            options.wants(declarations().out.answer_p99));
+  const Outputs& out = declarations().out;
+  return make_closed_form(options.seed,
+                          {.of_ttft = options.wants(out.ttft.p50) || options.wants(out.ttft.p90) ||
+                                      options.wants(out.ttft.p99) || options.wants(out.answer_p99),
+                           .of_gaps = options.wants(out.itl_p99) || options.wants(out.stall_p99)});
 }
 
 class ServingEvaluator final : public Evaluator {

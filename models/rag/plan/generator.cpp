@@ -78,7 +78,7 @@ void Generator::find_paces(const Flow& flow) {
   pattern.output = std::llround((1 + reach) * output);
   pattern.spread = 2 * reach / (1 + reach);
 
-  const std::unique_ptr<serving::Predictor> closed_form = serving::make_closed_form(0, false);
+  const std::unique_ptr<serving::Predictor> closed_form = serving::make_closed_form(0);
   for (Count clients = 1; clients < 2 * scenario_.fleet.engine.max_sequences;
        clients += 1 + clients / 4) {
     loaded.load.clients = clients;

@@ -17,11 +17,11 @@ std::vector<Window> windows_of(const Fleet& fleet) {
 /// One pool's part in a scenario.
 class Leg {
  public:
-  Leg(const Scenario& scenario, const WorkloadSummary& summary, Lengths lengths, double hits)
+  Leg(const Scenario& scenario, const WorkloadSummary& summary, Lengths lengths, const Reuse& reuse)
       : scenario_(scenario),
         lengths_(std::move(lengths)),
-        model_(scenario_.fleet, lengths_, hits),
-        inputs_{scenario_, summary, lengths_, model_, model_.places(scenario.load.pattern)} {}
+        model_(scenario_.fleet, lengths_, reuse),
+        inputs_{scenario_, summary, model_} {}
   Leg(const Leg&) = delete;
   Leg& operator=(const Leg&) = delete;
 
@@ -37,22 +37,28 @@ class Leg {
 class Legs {
  public:
   Legs(const Scenario& scenario, const WorkloadSummary& summary, const Lengths& lengths,
-       double hits)
+       const Reuse& reuse)
       : decode_(scenario.handover ? after_front_end(scenario) : scenario, summary,
                 lengths.in_steps(scenario.fleet.cost->speculation()),
-                scenario.handover ? 1 : hits) {
+                scenario.handover ? Reuse{.share = 1} : reuse) {
     if (scenario.handover)
       prefill_.emplace(scenario.with_only(scenario.prefilling()), summary,
-                       lengths.prompts_only(windows_of(scenario.fleet)), hits);
+                       lengths.prompts_only(windows_of(scenario.fleet)), reuse);
   }
 
   [[nodiscard]] const LoopInputs& decode() const { return decode_.inputs(); }
   [[nodiscard]] LoopResult solve() const {
     return prefill_ ? tandem(prefill_->inputs(), decode()) : one_pool(decode());
   }
-  [[nodiscard]] Saturation saturation() const {
-    return prefill_ ? tandem_saturation(prefill_->inputs(), decode())
-                    : Saturation{.decode = decode().saturation_rate()};
+  [[nodiscard]] Saturation saturation(double (*rate_of)(const ServiceModel&)) const {
+    return prefill_ ? tandem_saturation(prefill_->inputs(), decode(), rate_of)
+                    : Saturation{.decode = rate_of(decode().model)};
+  }
+  [[nodiscard]] double hit_rate() const {
+    const ServiceModel& model = (prefill_ ? prefill_->inputs() : decode()).model;
+    constexpr double rounding = 1e-12;
+    const double share = 1 - model.mean_prompt().tokens / model.lengths().input;
+    return share > rounding ? share : 0;
   }
 
  private:
@@ -67,8 +73,7 @@ class Legs {
 
 class ClosedForm final : public Predictor {
  public:
-  ClosedForm(std::uint64_t seed, bool ttft_percentiles)
-      : seed_(seed), ttft_percentiles_(ttft_percentiles) {}
+  ClosedForm(std::uint64_t seed, Percentiles wanted) : seed_(seed), wanted_(wanted) {}
 
   /// Averages know neither which round a request is in, nor who is last at a barrier.
   [[nodiscard]] bool represents(const Scenario& scenario) const override {
@@ -80,29 +85,54 @@ class ClosedForm final : public Predictor {
     const Lengths& lengths = lengths_of(scenario);
     if (lengths.rejected_share == 1) return {.rejected = real(scenario.load.pattern.requests)};
     // Hits depend on the room that running requests leave, and those on the hits.
-    const double hits = hit_rate(scenario, 0);
-    const Report report = solve(scenario, lengths, hits);
-    return hits > 0 && !scenario.handover
-               ? solve(scenario, lengths, hit_rate(scenario, report.kv_use))
-               : report;
+    constexpr int most_passes = 4;
+    constexpr double settled = 1e-4;
+    Reuse reuse = reuse_beside(scenario, lengths, 0);
+    for (int pass = 1;; ++pass) {
+      const Legs legs(scenario, *summary_, lengths, reuse);
+      const LoopResult loop = legs.solve();
+      const Reuse next = scenario.handover
+                             ? reuse
+                             : reuse_beside(scenario, lengths, found_running(scenario, loop));
+      if (pass == most_passes ||
+          std::abs(next.share + next.chance - reuse.share - reuse.chance) < settled)
+        return report_of(scenario, legs, loop);
+      reuse = next;
+    }
   }
 
   Saturation saturation(const Scenario& scenario) override {
-    const Fleet& fleet = scenario.fleet;
-    const Lengths& lengths = lengths_of(scenario);
-    if (lengths.rejected_share == 1) return {};
-    const ServiceModel without_hits(fleet, lengths, 0);
-    const double use = without_hits.places(scenario.load.pattern).count *
-                       without_hits.bytes_per_sequence() / (real(fleet.ranks) * fleet.memory.cache);
-    return Legs(scenario, *summary_, lengths, hit_rate(scenario, scenario.handover ? 0 : use))
-        .saturation();
+    return when_flooded(scenario, saturation_rate);
+  }
+  bool sustains(const Scenario& scenario) override {
+    return scenario.load.rate < when_flooded(scenario, sustained_rate).rate();
   }
 
  private:
+  Saturation when_flooded(const Scenario& scenario, double (*rate_of)(const ServiceModel&)) {
+    const Fleet& fleet = scenario.fleet;
+    const Lengths& lengths = lengths_of(scenario);
+    if (lengths.rejected_share == 1) return {};
+    Reuse reuse = reuse_beside(scenario, lengths, 0);
+    if (!scenario.handover && reuse.share + reuse.chance > 0)
+      reuse = reuse_beside(scenario, lengths,
+                           ServiceModel(fleet, lengths, reuse).places().count / real(fleet.ranks));
+    return Legs(scenario, *summary_, lengths, reuse).saturation(rate_of);
+  }
+
+  /// On its rank, as a request is admitted. The first of a run find fewer.
+  static double found_running(const Scenario& scenario, const LoopResult& loop) {
+    const double batch = loop.step.batch.all_tokens;
+    const double first = scenario.load.is_steady ? 0
+                                                 : batch * real(scenario.fleet.replicas) /
+                                                       real(scenario.load.pattern.requests);
+    return (batch - 1) * (1 - std::min(1.0, first) / 2) / real(scenario.fleet.ranks);
+  }
+
   const Lengths& lengths_of(const Scenario& scenario) {
     const std::vector<Window> windows = windows_of(scenario.fleet);
     Pattern pattern = scenario.load.pattern;
-    if (pattern.trace == nullptr && pattern.prefix_tokens == 0) pattern.requests = 1;
+    if (pattern.trace == nullptr) pattern.requests = 1;
     if (pattern != pattern_ || windows != windows_) {
       summary_ = std::make_unique<WorkloadSummary>(pattern, seed_, windows);
       pattern_ = pattern;
@@ -112,28 +142,31 @@ class ClosedForm final : public Predictor {
         {scenario.prefilling().longest_context(), scenario.fleet.longest_context()});
   }
 
-  /// A cache-aware router makes the ranks' caches one. Any other meets them in turn. Running
-  /// requests' own blocks can be found too, so a full cache still has some.
-  double hit_rate(const Scenario& scenario, double kv_use) {
+  /// With this many requests running on each rank.
+  Reuse reuse_beside(const Scenario& scenario, const Lengths& lengths, double running) {
     const Fleet& fleet = scenario.prefilling();
-    if (!fleet.engine.prefix_cache) return 0;
-    const double tokens = fleet.memory.cache / fleet.memory.per_token() *
-                          (1 - std::min(1.0, kv_use) * (1 - summary_->shareable()));
+    const Pattern& pattern = scenario.load.pattern;
+    if (!fleet.engine.prefix_cache) return {};
+    if (pattern.trace == nullptr)
+      return pattern.prefix_tokens > 0 ? reuse_of_prefixes(scenario, lengths, running) : Reuse{};
+    // Running requests' own blocks can be found too, so a full cache still has some.
+    const Bytes held = std::min(fleet.memory.cache, Occupancy(fleet, lengths, {}).held_by(running));
+    const double tokens =
+        (fleet.memory.cache - held * (1 - summary_->shareable())) / fleet.memory.per_token();
+    // A cache-aware router makes the ranks' caches one. Any other meets them in turn.
     if (fleet.router == Router::cache_aware)
-      return summary_->hit_rate(1, tokens * real(fleet.all_ranks()));
-    const bool leaves_ranks_idle = fleet.router != Router::round_robin && scenario.load.clients > 0;
-    return summary_->hit_rate(
-        leaves_ranks_idle ? std::min(scenario.load.clients, fleet.all_ranks()) : fleet.all_ranks(),
-        tokens);
+      return {.share = summary_->hit_rate(1, tokens * real(fleet.all_ranks()))};
+    const Count clients = scenario.load.clients;
+    const bool leaves_ranks_idle = fleet.router != Router::round_robin && clients > 0;
+    return {
+        .share = summary_->hit_rate(
+            leaves_ranks_idle ? std::min(clients, fleet.all_ranks()) : fleet.all_ranks(), tokens)};
   }
 
-  [[nodiscard]] Report solve(const Scenario& scenario, const Lengths& in_tokens,
-                             double hits) const {
-    const Legs legs(scenario, *summary_, in_tokens, hits);
+  [[nodiscard]] Report report_of(const Scenario& scenario, const Legs& legs,
+                                 const LoopResult& loop) const {
     const LoopInputs& inputs = legs.decode();
-    const Lengths& lengths = inputs.lengths;
-    const LoopResult loop = legs.solve();
-
+    const Lengths& lengths = inputs.model.lengths();
     const LogNormal tpot(
         lengths.steps_per_token * loop.tpot,
         lengths.steps_per_token * std::hypot(loop.tpot_deviation, lengths.luck * loop.tpot));
@@ -144,11 +177,17 @@ class ClosedForm final : public Predictor {
                             share * lengths.steps() * loop.tpot_deviation))
           .latency();
     };
-    const Latency ttft =
-        ttft_percentiles_ ? loop.ttft.latency() : Latency{.mean = loop.ttft.mean()};
-    const double meets_tpot =
-        1 - lengths.decoding_share * (1 - tpot.share_within(scenario.targets.tpot));
-    const Bytes all_cache = scenario.fleet.memory.cache * real(scenario.fleet.all_ranks());
+    const Latency ttft = wanted_.of_ttft ? loop.ttft.latency() : Latency{.mean = loop.ttft.mean()};
+    std::optional<Gaps> gaps;
+    if (lengths.steps() > 0 && (wanted_.of_gaps || scenario.targets.itl < unbounded))
+      gaps.emplace(inputs.model, loop.step, loop.stalls);
+    // A request that stalls is the likelier to miss the target for TPOT too.
+    const double decodes_in_time = std::min(tpot.share_within(scenario.targets.tpot),
+                                            gaps ? gaps->share_within(scenario.targets.itl) : 1);
+    const double meets_tpot = 1 - lengths.decoding_share * (1 - decodes_in_time);
+    const bool has_gaps = gaps && wanted_.of_gaps;
+    const Bytes held =
+        inputs.model.occupancy().held_by(loop.running / real(scenario.fleet.all_ranks()));
     const Speculation* speculation = scenario.fleet.cost->speculation();
     const Load& load = scenario.load;
     const double answers =
@@ -165,19 +204,21 @@ class ClosedForm final : public Predictor {
         .ttft = ttft,
         .tpot = tpot.latency(),
         .e2e = after_steps(1),
+        .itl_p99 = has_gaps ? gaps->percentile(0.99) : 0,
+        .stall_p99 = has_gaps ? gaps->percentile_of_longest(0.99) : 0,
         .answer = lengths.hidden > 0 ? after_steps(lengths.hidden / (lengths.output - 1)) : ttft,
         .handover = loop.handover,
 
         .limit = loop.limit,
-        .batch = lengths.steps() > 0 ? loop.service.batch : Batch{},
+        .batch = lengths.steps() > 0 ? loop.step.batch : Batch{},
         .tokens_per_step = speculation != nullptr ? speculation->mean_tokens() : 1,
-        .hit_rate = hits,
-        .kv_use = std::min(1.0, loop.running * inputs.model.bytes_per_sequence() / all_cache),
-        .preemptions = loop.preemptions};
+        .hit_rate = legs.hit_rate(),
+        .kv_use = std::min(1.0, held / scenario.fleet.memory.cache),
+        .preemptions = loop.stalls.preemptions * inputs.requests()};
   }
 
   std::uint64_t seed_;
-  bool ttft_percentiles_;
+  Percentiles wanted_;
   Pattern pattern_;
   std::vector<Window> windows_;
   std::unique_ptr<WorkloadSummary> summary_;
@@ -185,8 +226,8 @@ class ClosedForm final : public Predictor {
 
 }  // namespace
 
-std::unique_ptr<Predictor> make_closed_form(std::uint64_t seed, bool ttft_percentiles) {
-  return std::make_unique<ClosedForm>(seed, ttft_percentiles);
+std::unique_ptr<Predictor> make_closed_form(std::uint64_t seed, Percentiles wanted) {
+  return std::make_unique<ClosedForm>(seed, wanted);
 }
 
 }  // namespace isopleth::serving

@@ -7,7 +7,11 @@
 
 namespace isopleth::serving {
 
-/// Without `ttft_percentiles`, which cost a search each, they stay zero.
-std::unique_ptr<Predictor> make_closed_form(std::uint64_t seed, bool ttft_percentiles);
+/// Figures that cost a search each, and stay zero unless they are asked for.
+struct Percentiles {
+  bool of_ttft = false, of_gaps = false;
+};
+
+std::unique_ptr<Predictor> make_closed_form(std::uint64_t seed, Percentiles wanted = {});
 
 }  // namespace isopleth::serving

@@ -1,10 +1,10 @@
-// All clients start together, so the first wave of prompts waits on itself. Unequal answers then
-// spread the waves out, and the run ends with a batch that dwindles.
+// All clients start together, so the first wave of prompts waits on itself, and clients beyond the
+// places stand in line. Each later request follows its client's last answer.
 #include <algorithm>
 #include <cmath>
 
-#include "models/core/normal.hpp"
 #include "models/serving/analytic/loops.hpp"
+#include "models/serving/analytic/waves.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -12,135 +12,234 @@ namespace {
 class ClosedLoop {
  public:
   explicit ClosedLoop(const LoopInputs& inputs)
-      : in_(inputs), lengths_(inputs.lengths), delay_(inputs.scenario.front_end) {
-    const Fleet& fleet = inputs.scenario.fleet;
+      : model_(inputs.model),
+        lengths_(model_.lengths()),
+        fleet_(model_.fleet()),
+        delay_(inputs.scenario.front_end) {
     const double all_clients =
         std::min(real(inputs.scenario.load.clients), std::max(1.0, inputs.requests()));
-    // Where clients do not divide, the mean client is on a replica with more than the mean.
-    const double even = all_clients / real(fleet.replicas);
-    const double extra = even - std::floor(even);
-    clients_ = std::max(1.0, even + extra * (1 - extra) / even);
+    clients_ = clients_together(all_clients, fleet_.replicas);
     replicas_ = all_clients / clients_;
     requests_ = std::max(clients_, inputs.requests() / replicas_);
-    running_ = std::min(clients_, inputs.places.count);
+    admitted_ = running_ = std::min(clients_, model_.places().count);
+    if (is_full() && model_.places().limit == Limit::kv_capacity && lengths_.steps() > 0)
+      admitted_ = std::min(clients_, ranks() * std::min(model_.occupancy().places_at_first(),
+                                                        real(fleet_.engine.max_sequences)));
     waves_ = requests_ / running_;
-    burst_steps_ =
-        running_ * inputs.model.prompt_tokens() / (real(fleet.ranks) * fleet.engine.max_tokens);
+    burst_steps_ = running_ * model_.mean_prompt().tokens /
+                   (ranks() * model_.filled(model_.room((running_ / ranks() - 1) / 2)));
   }
 
   [[nodiscard]] LoopResult solve() const {
     const Service steady = steady_service();
-    const Service opening = in_.model.serve({.others = running_ - 1, .phases = 0});
+    const Service opening = model_.serve(
+        {.others = running_ - 1, .phases = 0, .begun = std::max(0.0, 1 - 1 / burst_steps_) / 2});
     const double steps = lengths_.steps();
+    const Seconds step = steady.step.time;
     const double later = 1 - 1 / waves_;
-    const Seconds burst = std::max(0.0, running_ - 1 - opening.fellows) * opening.extra;
+    const double behind = std::max(0.0, running_ - 1 - opening.fellows);
+    const Seconds burst = behind * opening.prefill / (1 + opening.fellows);
+    const Seconds burst_stall = behind * opening.extra;
 
+    // A prompt that a request waits for does not interrupt it.
+    const Convoy convoy = convoy_in(steady);
+    const Seconds usual_wait = is_full() ? steady.wait : std::max(delay_, steady.wait);
+    const Seconds wait = std::lerp(usual_wait, convoy.mean_wait(), convoy.share);
+    const Seconds interrupted = std::max(0.0, steady.decode - steps * step - (wait - usual_wait));
     // The first wave sees half of its own prompts and half of the next's; the last only half.
-    const Seconds interruptions =
-        later * (steady.decode - steps * steady.step) + burst / (2 * waves_);
-    const double tail = tail_steps();
-    const Seconds thinning = tail / waves_ * (steady.step - step_with(2 * running_ / 3));
-    const Seconds decode = steps * steady.step + interruptions - thinning;
-    const Seconds wait = is_full() ? steady.wait : std::max(delay_, steady.wait);
+    const Seconds interruptions = later * interrupted + burst_stall / (2 * waves_);
+    const Ending ending = ending_of(
+        model_, {running_, replicas_, waves_, model_.is_chunked() ? burst_steps_ : 0}, step);
+    const Seconds decode = steps * step + interruptions - ending.thinning + first_rework(opening);
+    const Seconds cycle = wait + steady.prefill + steps * step + interrupted;
     const Seconds round =
         decode + later * (wait + steady.prefill) + (delay_ + opening.prefill + burst / 2) / waves_;
-    // Clients beyond the places wait for one, by Little's law.
-    const double excess = clients_ - running_;
-    const Seconds all_queue =
-        is_full()
-            ? std::max(delay_, excess / running_ * round * (requests_ - (clients_ + running_) / 2) /
-                                   std::max(1.0, requests_ - running_))
-            : 0;
 
-    const Seconds stalled = std::min(all_queue * later, preempted() / running_ * round);
-    const Seconds queue = is_full() ? std::max(delay_, all_queue - stalled) : 0;
-
-    LoopResult result{.service = steady, .running = running_ * replicas_};
-    for (std::size_t i = 0; i < lengths_.prompts.size(); ++i) {
-      const double share = lengths_.prompts[i].share;
-      result.ttft.add_even(share / waves_, delay_ + opening.prefills[i], burst);
-      const Seconds least = std::max(queue, std::min(wait, delay_));
-      result.ttft.add_tailed(share * later, least + steady.prefills[i], queue + wait - least);
+    LoopResult result{.step = steady.step,
+                      .prefill = steady.prefill,
+                      .life = round,
+                      .running = running_ * replicas_};
+    const WaitingLine line{running_, burst, cycle + first_rework(opening),
+                           width_of(cycle, burst, clients_ / running_ / 2)};
+    const Seconds preempted = add_first_requests(result.ttft, opening, line);
+    const double returning = 1 - clients_ / requests_;
+    const double paused = is_full() ? preempted_later(cycle) : 0;
+    if (is_full()) {
+      const double waiting = clients_ - running_ - paused - delay_ / cycle * running_;
+      add_wait_for_place(result.ttft, returning, delay_ + wait + steady.prefill,
+                         std::max(0.0, waiting) / ranks(), running_ / ranks(), cycle,
+                         width_of(cycle, burst, waves_ / 2));
+      result.limit = model_.places().limit;
+    } else {
+      add_later_requests(result.ttft, returning, steady, convoy);
     }
+
     if (steps > 0) {
+      const Seconds stalled = preempted + returning * paused / running_ * cycle;
       const double uneven =
           steady.extra > 0 ? interruptions * steady.extra_squared / steady.extra / running_ : 0;
-      result.tpot = (decode + stalled) / steps;
-      result.tpot_deviation = std::sqrt(uneven + burst * burst / (3 * waves_) + stalled * stalled) *
-                              lengths_.mean_inverse_steps;
+      // The burst weighs more on short answers, unless they end before it does.
+      const double of_burst =
+          std::min(lengths_.mean_inverse_steps, model_.is_chunked() ? 2 / burst_steps_ : 1);
+      result.tpot = (decode + stalled) / steps +
+                    burst_stall / (2 * waves_) * std::max(0.0, of_burst - 1 / steps);
+      result.tpot_deviation =
+          std::sqrt(uneven + burst_stall * burst_stall / (3 * waves_) + stalled * stalled) *
+          lengths_.mean_inverse_steps;
+      const double in_convoys = later * convoy.share;
+      result.stalls = {.prompts = model_.is_brought() ? 0 : (later - in_convoys) * (running_ - 1),
+                       .fellows = steady.fellows,
+                       .run = std::min(running_, steady.ahead / (1 + steady.fellows)),
+                       .burst_chance = 1 / waves_ + in_convoys,
+                       .burst = burst,
+                       .preemptions = is_thrashing() ? later * model_.occupancy().preemptions() : 0,
+                       .preempted = stalled};
     }
     result.duration = std::max(waves_ * round,
                                requests_ / clients_ * (round + (is_full() ? later * delay_ : 0))) +
-                      tail * step_with(running_ / 3);
-    const Seconds cycle = wait + steady.prefill + steady.decode;
+                      ending.tail;
     result.steady_duration =
         std::max(waves_ * cycle, requests_ / clients_ * (cycle + (is_full() ? delay_ : 0)));
-    if (is_full()) result.limit = in_.places.limit;
-    if (result.limit == Limit::kv_capacity && running_ > 1)
-      result.preemptions = in_.model.preemption_chance() * in_.requests() * later;
     return result;
   }
 
  private:
+  /// Clients that come back as a wave, and queue behind each other again.
+  struct Convoy {
+    double share = 0;
+    /// The wait at its head, which grows by `longer` over this share of it and then stays.
+    Seconds least = 0, longer = 0;
+    double growing = 1;
+
+    [[nodiscard]] Seconds mean_wait() const { return least + longer * (1 - growing / 2); }
+  };
+
+  [[nodiscard]] double ranks() const { return real(fleet_.ranks); }
   [[nodiscard]] bool is_full() const { return clients_ > running_; }
-
-  /// A wave is admitted on its prompts, and outgrows the cache. Those that it then loses wait after
-  /// their first token, and not before.
-  [[nodiscard]] double preempted() const {
-    const Fleet& fleet = in_.scenario.fleet;
-    if (!is_full() || in_.places.limit != Limit::kv_capacity || lengths_.steps() == 0) return 0;
-    const double prompts_that_fit =
-        std::min(std::floor(fleet.memory.cache / fleet.memory.sequence(lengths_.input)),
-                 real(fleet.engine.max_sequences));
-    const double in_waves = std::max(1 / waves_, 1 - phases_after(waves_ / 2) / lengths_.steps());
-    return in_waves *
-           std::max(0.0, std::min(clients_, prompts_that_fit * real(fleet.ranks)) - running_);
-  }
-
-  [[nodiscard]] Seconds step_with(double requests) const {
-    return in_.scenario.fleet.cost->time(in_.model.decode_batch(std::max(1.0, requests)));
+  [[nodiscard]] bool is_thrashing() const {
+    return is_full() && model_.places().limit == Limit::kv_capacity && running_ > 1;
   }
 
   /// The steps over which a wave's requests are spread, after this many answers each.
   [[nodiscard]] double phases_after(double answers) const {
-    return std::hypot(burst_steps_, lengths_.output_deviation * std::sqrt(12 * answers));
+    return std::hypot(burst_steps_, scatter_after(lengths_, answers));
+  }
+  /// The same in time.
+  [[nodiscard]] Seconds width_of(Seconds cycle, Seconds burst, double answers) const {
+    const double scattered = scatter_after(lengths_, answers) / std::max(1.0, lengths_.steps());
+    return std::min(cycle, std::hypot(burst, scattered * cycle));
+  }
+
+  /// The iterations until a busy rank sees a request that has arrived.
+  [[nodiscard]] double steps_unseen() const {
+    return fleet_.engine.admission_steps * std::clamp(running_ / ranks() - 1, 0.0, 1.0);
   }
 
   [[nodiscard]] Service steady_service() const {
     OtherRequests crowd{.others = running_ - 1, .phases = phases_after(waves_ / 2)};
-    if (is_full()) {
-      if (in_.places.limit == Limit::kv_capacity && running_ > 1) crowd.rework = in_.model.rework();
-      return in_.model.serve(crowd);
-    }
+    if (is_thrashing()) crowd.rework = model_.occupancy().rework();
+    Service prompt = model_.serve(crowd);
+    if (is_full() || running_ <= 1) return prompt;
     // A request misses the iterations that start during its delay, and queues for the budget.
-    const Service prompt = in_.model.serve(crowd);
-    const Seconds iteration = prompt.step + prompt.density * prompt.extra;
-    const double use =
-        std::min(prompt.density * prompt.budget_each, 1 - 1 / (1 + std::sqrt(running_)));
-    const double randomness = 1 - std::pow(burst_steps_ / phases_after(waves_ / 2), 2);
-    const double queued = randomness * use / (2 * (1 - use)) * burst_steps_ / running_;
+    const Seconds iteration = prompt.step.time + prompt.density * prompt.extra;
+    const double each = burst_steps_ / running_;
+    const double use = std::min(prompt.density * each, 1 - 1 / (1 + std::sqrt(running_)));
+    const double randomness = 1 - std::pow(burst_steps_ / crowd.phases, 2);
+    const double queued = randomness * use / (2 * (1 - use)) * each;
+    const double missed = delay_ > 0 ? std::max(1.0, delay_ / iteration + 0.5) : 0;
     const double is_busy = std::clamp(crowd.others - prompt.fellows, 0.0, 1.0);
-    crowd.away = is_busy * ((delay_ > 0 ? std::max(1.0, delay_ / iteration + 0.5) : 0) + queued);
-    return in_.model.serve(crowd);
+    crowd.away = is_busy * (missed + steps_unseen() + queued);
+    return model_.serve(crowd);
   }
 
-  /// From when the mean client is done until the last is.
-  [[nodiscard]] double tail_steps() const {
-    const double steps = lengths_.steps();
-    if (running_ <= 1 || steps == 0) return 0;
-    const double slowest = expected_slowest(running_ * replicas_) * lengths_.output_deviation;
-    const double in_step =
-        burst_steps_ / 2 + slowest * std::sqrt(waves_) + (std::ceil(waves_) - waves_) * steps;
-    // Once waves have run together, the last requests start evenly over one answer's length.
-    const double dispersed = steps / 2 * (1 - 1 / running_) + slowest / 2;
-    return std::min(in_step, std::max(dispersed, slowest));
+  /// Decode steps are short, so many answers of a wave end before its first prompt is back. With
+  /// chunked prefill, those stay ahead of the rest as long as answers end as fast as prompts do.
+  /// Prefill-first starts a wave's answers at one step, and takes all that come back together.
+  [[nodiscard]] Convoy convoy_in(const Service& steady) const {
+    if (running_ <= 1 || lengths_.steps() == 0) return {};
+    const Seconds step = steady.step.time;
+    const double missed = is_full() ? 0 : delay_ / step + 0.5 + steps_unseen();
+    const Seconds iteration = running_ / burst_steps_ * steady.extra;
+    const Seconds least = is_full() ? 0 : delay_;
+    if (!model_.is_chunked()) {
+      const double scatter = scatter_after(lengths_, waves_ / 2);
+      const double share = (1 + missed) / std::hypot(1 + missed, scatter);
+      return {share, least, std::max(0.0, share * burst_steps_ - 1) * iteration};
+    }
+    if (is_full()) return {};
+    const double phases = phases_after(waves_ / 2);
+    const double use = burst_steps_ / phases;
+    const double behind = std::max(0.0, burst_steps_ - 1);
+    const double reach = std::min(missed, behind);
+    return {.share = missed * use * use / (missed * use + 2 * phases * (1 - use)),
+            .least = least + std::min(1.0, behind) * (0.5 + steps_unseen()) * step,
+            .longer = reach * iteration,
+            .growing = reach > 0 ? reach / behind : 1};
   }
 
-  const LoopInputs& in_;
+  /// A wave that is admitted on its prompts outgrows the cache, and loses a cache's worth of tokens
+  /// each time its contexts grow by a factor of e. Those that go on are preempted again. Returns
+  /// what computing them again adds to the mean request.
+  [[nodiscard]] Seconds first_rework(const Service& opening) const {
+    if (admitted_ <= running_ || fleet_.engine.swaps_out) return 0;
+    const double first = running_ * lengths_.context / admitted_;
+    const double lost = running_ * lengths_.context *
+                        std::max(0.0, std::log(lengths_.context / first)) *
+                        (1 + admitted_ / running_) / 2;
+    return lost / model_.mean_prompt().tokens * opening.extra / waves_;
+  }
+
+  /// Those that the first wave loses have their wait after their first token, and not before.
+  /// Returns that, for the mean request.
+  Seconds add_first_requests(Mixture& ttft, const Service& opening, const WaitingLine& line) const {
+    const Seconds burst = line.burst * admitted_ / running_;
+    for (std::size_t i = 0; i < opening.prefills.size(); ++i)
+      ttft.add_even(model_.prompts()[i].share * admitted_ / requests_, delay_ + opening.prefills[i],
+                    burst);
+    if (!is_full()) return 0;
+    line.add_waits(ttft, admitted_, clients_, 1 / requests_, delay_ + opening.prefill);
+    Mixture preempted;
+    line.add_waits(preempted, running_, admitted_, 1 / requests_, -line.burst / 2);
+    return std::max(0.0, preempted.mean());
+  }
+
+  /// How many wait after their first token, once the first wave is through.
+  [[nodiscard]] double preempted_later(Seconds cycle) const {
+    if (!is_thrashing() || lengths_.steps() == 0) return 0;
+    const double apart = std::max(0.0, 1 - phases_after(waves_ / 2) / lengths_.steps());
+    const double wanted = apart * (admitted_ - running_) * running_ / admitted_ +
+                          ranks() * model_.occupancy().preempted();
+    const double excess = std::max(0.0, clients_ - running_ - delay_ / cycle * running_);
+    return wanted > 0 ? excess * wanted / std::hypot(excess, wanted) : 0;
+  }
+
+  /// Most meet no other prompt, and wait only for the steps under way.
+  void add_later_requests(Mixture& ttft, double share, const Service& steady,
+                          const Convoy& convoy) const {
+    const Seconds wait = std::max(delay_, steady.wait);
+    const Seconds for_prompts = std::min(wait - delay_, steady.ahead * steady.extra);
+    const double meets = -std::expm1(-steady.ahead / (1 + steady.fellows));
+    const Seconds steps = wait - delay_ - for_prompts;
+    const Seconds swing = std::min(steps, steady.step.time / 2);
+    for (std::size_t i = 0; i < steady.prefills.size(); ++i) {
+      const double kind = share * (1 - convoy.share) * model_.prompts()[i].share;
+      const Seconds quiet = delay_ + steps + steady.prefills[i];
+      ttft.add_even(kind * (1 - meets), quiet - swing, 2 * swing);
+      if (meets > 0)
+        ttft.add_tailed(kind * meets, quiet + for_prompts / meets / 2, for_prompts / meets / 2);
+    }
+    const Seconds head = convoy.least + steady.prefill;
+    ttft.add_even(share * convoy.share * convoy.growing, head, convoy.longer);
+    ttft.add_even(share * convoy.share * (1 - convoy.growing), head + convoy.longer, 0);
+  }
+
+  const ServiceModel& model_;
   const Lengths& lengths_;
+  const Fleet& fleet_;
   Seconds delay_;
-  /// Those in use; and for each, its clients, its requests, and those in its batches.
-  double replicas_, clients_, requests_, running_;
+  /// Those in use; and for each, its clients, its requests, those in its batches, and those that it
+  /// admits at the start.
+  double replicas_, clients_, requests_, running_, admitted_;
   double waves_;
   /// The iterations that one wave's prompts fill.
   double burst_steps_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/core/normal.hpp"
+#include "models/serving/analytic/roots.hpp"
 
 namespace isopleth::serving {
 
@@ -57,16 +58,22 @@ double Mixture::share_within(Seconds limit) const {
   return std::max(0.0, 1 - beyond);
 }
 
+/// The distribution is smooth between the ends of its kinds, so the search first narrows to those.
 Seconds Mixture::percentile(double share) const {
-  constexpr double precision = 1e-4;
-  Seconds low = std::ranges::min(kinds_, {}, &Kind::least).least;
+  constexpr double just_below = 1 - 1e-9;
+  const auto excess = [&](Seconds limit) { return share_within(limit) - share; };
+  Probe low{0, -share};
   // By Cantelli's inequality.
-  Seconds high = mean() + deviation() * std::sqrt(share / (1 - share));
-  while (high - low > precision * high) {
-    const Seconds middle = (low + high) / 2;
-    (share_within(middle) < share ? low : high) = middle;
+  Probe high{(mean() + deviation() * std::sqrt(share / (1 - share))) / just_below, 0};
+  for (const Kind& kind : kinds_) {
+    for (const Seconds end : {kind.least, kind.least + kind.wait}) {
+      if (end <= low.at || end >= high.at) continue;
+      const Probe probe{end, excess(end)};
+      (probe.value < 0 ? low : high) = probe;
+    }
   }
-  return high;
+  const Probe below{high.at * just_below, excess(high.at * just_below)};
+  return below.value <= 0 || below.at <= low.at ? high.at : root_between(excess, low, below);
 }
 
 Latency Mixture::latency() const {

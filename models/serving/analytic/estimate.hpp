@@ -50,6 +50,8 @@ class Mixture {
   };
 
   void add(const Kind& kind) {
+    constexpr std::size_t usual_kinds = 16;
+    if (kinds_.empty()) kinds_.reserve(usual_kinds);
     if (kind.share > 0) kinds_.push_back(kind);
   }
   [[nodiscard]] Seconds percentile(double share) const;

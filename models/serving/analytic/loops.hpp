@@ -2,66 +2,68 @@
 // for those of a trace.
 #pragma once
 
-#include "models/serving/analytic/estimate.hpp"
-#include "models/serving/analytic/service.hpp"
+#include "models/serving/analytic/gaps.hpp"
 
 namespace isopleth::serving {
 
 struct LoopInputs {
   const Scenario& scenario;
   const WorkloadSummary& summary;
-  const Lengths& lengths;
   const ServiceModel& model;
-  BatchSlots places;
   /// The requests of one replica over which a queue can build, where that is fewer than all.
   double burst_requests = unbounded;
   double gap_variance = summary.gap_variance();
 
   /// Those that are not rejected.
   [[nodiscard]] double requests() const {
-    return real(scenario.load.pattern.requests) * (1 - lengths.rejected_share);
-  }
-
-  /// With every place taken.
-  [[nodiscard]] Service when_full() const {
-    return model.serve(
-        {.others = places.count - 1,
-         .rework = places.limit == Limit::kv_capacity && places.count > 1 ? model.rework() : 0});
-  }
-  /// Of the whole fleet, with the requests that it rejects.
-  [[nodiscard]] double saturation_rate() const {
-    return real(scenario.fleet.replicas) * places.count / when_full().total() /
-           (1 - lengths.rejected_share);
+    return real(scenario.load.pattern.requests) * (1 - model.lengths().rejected_share);
   }
 };
 
 struct LoopResult {
-  Service service{};
+  /// The one that the mean token takes.
+  Step step{};
   Mixture ttft{};
   Seconds tpot = 0;
   Seconds tpot_deviation = 0;
+  Stalls stalls{};
+  /// For the mean request: its prompt's pass and the others in that, and all its time in a batch.
+  Seconds prefill = 0;
+  double fellows = 0;
+  Seconds life = 0;
+
   Seconds duration = 0;
   /// For clients: what the same requests would take with no opening burst and no dwindling end.
   Seconds steady_duration = 0;
   /// The mean number of requests that hold KV cache, over the whole fleet.
   double running = 0;
   Limit limit = Limit::none;
-  double preemptions = 0;
   Seconds handover = 0;
 };
+
+/// A replica with every place taken, and more requests waiting.
+Service when_full(const ServiceModel& model);
+
+/// Requests a second, over the whole fleet and with those that it rejects: when some are always
+/// waiting, and the most that it keeps up with.
+double saturation_rate(const ServiceModel& model);
+double sustained_rate(const ServiceModel& model);
+
+/// The `gap_variance` of the arrivals at one replica, as its prompts meet it.
+double variance_behind_router(const ServiceModel& model, double gap_variance);
+
+/// Where clients do not divide, the mean client is on a replica with more than the mean.
+double clients_together(double clients, Count replicas);
 
 LoopResult closed_loop(const LoopInputs& inputs);
 LoopResult open_loop(const LoopInputs& inputs);
 LoopResult trace_loop(const LoopInputs& inputs);
-
-inline LoopResult one_pool(const LoopInputs& inputs) {
-  const Load& load = inputs.scenario.load;
-  if (load.clients > 0) return closed_loop(inputs);
-  return load.pattern.is_replay() ? trace_loop(inputs) : open_loop(inputs);
-}
+LoopResult one_pool(const LoopInputs& inputs);
 
 /// For a pool that prefills and one that decodes. The second's scenario has the handover.
 LoopResult tandem(const LoopInputs& prefill, const LoopInputs& decode);
-Saturation tandem_saturation(const LoopInputs& prefill, const LoopInputs& decode);
+/// With each pool's figure from `rate_of`.
+Saturation tandem_saturation(const LoopInputs& prefill, const LoopInputs& decode,
+                             double (*rate_of)(const ServiceModel&) = saturation_rate);
 
 }  // namespace isopleth::serving

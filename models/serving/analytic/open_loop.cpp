@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <utility>
+#include <optional>
 
 #include "models/core/normal.hpp"
 #include "models/serving/analytic/loops.hpp"
+#include "models/serving/analytic/prompt_queue.hpp"
+#include "models/serving/analytic/roots.hpp"
+#include "models/serving/analytic/waves.hpp"
 
 namespace isopleth::serving {
 namespace {
-
-constexpr double precision = 1e-5;
-constexpr int most_steps = 40;
 
 /// The chance that a request waits, and for how long on average, counting those that do not.
 struct Queueing {
@@ -20,240 +20,274 @@ struct Queueing {
   Seconds mean = 0;
 };
 
-/// What a request with a place may still wait for.
-struct Prompts {
-  /// The chance that an iteration with prompt tokens is under way, and its length.
-  double under_way = 0;
-  Seconds iteration = 0;
-  Queueing ahead{};
+/// A request's stay beside a given number of others.
+struct Stay {
+  Step step{};
+  /// Absent where another pool prefills.
+  std::optional<PromptQueue> prompts{};
+  PromptFlow flow{};
+  /// The requests that come in a second, or that prefill lets through.
+  double rate = 0;
+  /// The share of the decode steps that carry prompts.
+  double mixed = 0;
+  Seconds decode = 0, tpot = 0;
+
+  [[nodiscard]] Seconds life() const { return flow.prefill + decode; }
 };
 
 class OpenLoop {
  public:
   explicit OpenLoop(const LoopInputs& inputs)
       : in_(inputs),
-        lengths_(inputs.lengths),
-        replicas_(real(inputs.scenario.fleet.replicas)),
+        model_(inputs.model),
+        lengths_(model_.lengths()),
+        replicas_(real(model_.fleet().replicas)),
+        places_(model_.places().count),
         rate_(inputs.scenario.load.rate * (1 - lengths_.rejected_share) / replicas_),
         requests_(std::max(1.0, inputs.requests() / replicas_)),
-        full_(inputs.when_full()),
-        capacity_(inputs.places.count / full_.total()) {}
+        capacity_(sustained_rate(model_) * (1 - lengths_.rejected_share) / replicas_),
+        full_(when_full(model_)) {}
 
   [[nodiscard]] LoopResult solve() const {
-    const OtherRequests crowd = settle();
-    const double others = crowd.others;
-    const Service smaller = in_.model.serve(crowd);
-    const Service larger = in_.model.serve(with_others(crowd, others + 1));
-    const bool is_full = rate_ >= capacity_ && (!is_finite() || others >= in_.places.count - 1);
-    const Service& service = is_full ? full_ : smaller;
-    // How far a fuller batch slows its requests, and so fills further: 0 not at all, 1 in step.
-    const double feedback = std::clamp((others + 1) * (1 - smaller.total() / larger.total()), 0.0,
-                                       1 - 1 / in_.places.count);
-    const double mean_batch = overlapping(service.total());
-    const double batch_deviation =
-        std::sqrt(std::max(others, mean_batch) * gap_variance() / (1 - feedback));
-    const Queueing place =
-        is_full ? Queueing{1, wait_for_place()} : queue_for_place(mean_batch, batch_deviation);
-    const Seconds backlog = final_backlog(service, is_full);
-
-    LoopResult result{.service = service,
-                      .ttft = ttft_of(service, is_full ? service : alone(crowd), place, backlog)};
-    const double steps = lengths_.steps();
-    if (steps > 0) {
-      // A batch that is at its limit takes prompts in larger groups, and so keeps up.
-      result.tpot = std::min(service.decode,
-                             std::max(full_.decode, in_.places.count / rate_ - service.prefill)) /
-                    steps;
-      // The batch wanders, though not past its limit, and interruptions come at random.
-      const double wander = std::min(batch_deviation, (crowd.places - 1 - others) / 2);
-      const double interruptions = service.density * service.extra_squared * (1 + service.fellows) *
-                                   lengths_.mean_inverse_steps;
-      result.tpot_deviation = std::sqrt(
-          std::pow(wander * (larger.decode - smaller.decode) / steps, 2) * 2 / 3 + interruptions);
-    }
-    const Load& load = in_.scenario.load;
-    // The last requests finish in a batch that is emptying.
-    const Seconds last =
-        in_.scenario.front_end + backlog +
-        (is_full ? (service.total() + alone(with_others(crowd, 0)).total()) / 2 : service.total());
-    result.duration = is_finite() ? real(load.pattern.requests - 1) / load.rate + last
-                                  : in_.requests() / replicas_ / std::min(rate_, capacity_);
-    result.running = in_.requests() / result.duration * service.total();
-    constexpr double often = 0.2;
-    if (place.chance > often) result.limit = in_.places.limit;
-    if (result.limit == Limit::kv_capacity && in_.places.count > 1)
-      result.preemptions = place.chance * in_.model.preemption_chance() * in_.requests();
+    const double most = lengths_.steps() > 0 ? std::min(places_, requests_) - 1 : 0;
+    const double others =
+        least_fixed_point([&](double count) { return others_during(stay_beside(count)); }, most);
+    const Stay stay = stay_beside(others);
+    const bool overflows =
+        rate_ >= capacity_ && lengths_.steps() > 0 &&
+        (!is_finite() || (requests_ > places_ && stay.rate * stay.life() >= 0.98 * places_));
+    LoopResult result = overflows ? overflowing(others) : within_places(stay, others);
+    if (!is_finite()) result.duration = requests_ / std::min(rate_, capacity_);
+    result.running = std::min(places_, requests_ / result.duration * result.life) * replicas_;
     return result;
   }
 
  private:
   [[nodiscard]] bool is_finite() const { return !in_.scenario.load.is_endless(); }
+  [[nodiscard]] Seconds span_at(double rate) const {
+    return is_finite() ? (requests_ - 1) / rate : unbounded;
+  }
+  [[nodiscard]] Seconds all_sent() const {
+    return real(in_.scenario.load.pattern.requests - 1) / in_.scenario.load.rate;
+  }
+  /// Of one replica's arrivals over a request's life, which any router evens out.
+  [[nodiscard]] double count_variance() const { return in_.gap_variance / replicas_; }
 
-  /// The others that are there during a request's `life`: by Little's law, less what the start and
-  /// the end of a finite run lack.
-  [[nodiscard]] double overlapping(Seconds life) const {
-    if (!is_finite()) return rate_ * life;
-    const Seconds span = (requests_ - 1) / rate_;
-    return life < span ? rate_ * life * (1 - life / (3 * span))
-                       : (requests_ - 1) * (1 - span / (3 * life));
+  /// A run of finite length has no time to build more of a queue than a random walk's worth.
+  [[nodiscard]] double least_slack() const {
+    const double requests = is_finite() ? requests_ : most_default_requests;
+    return 0.75 * std::sqrt(std::numbers::pi / 2 / std::min(requests, in_.burst_requests));
   }
 
-  /// How long the last request waits, where places or prompts fall ever further behind.
-  [[nodiscard]] Seconds final_backlog(const Service& service, bool is_full) const {
-    const Seconds for_places = is_full ? (requests_ - in_.places.count) / capacity_ : 0;
-    const Seconds for_prompts = rate_ >= capacity_ ? (requests_ - 1 - service.fellows) *
-                                                         service.prefill / (1 + service.fellows)
-                                                   : 0;
-    return std::max(0.0, std::max(for_places, for_prompts) - (requests_ - 1) / rate_);
-  }
-
-  /// With no other prompt in its iterations.
-  [[nodiscard]] Service alone(OtherRequests crowd) const {
-    crowd.places = 1;
-    return in_.model.serve(crowd);
-  }
-
-  /// Of one replica's arrivals: a router that deals requests out makes them more regular.
-  [[nodiscard]] double gap_variance() const { return in_.gap_variance / replicas_; }
-
-  static OtherRequests with_others(OtherRequests crowd, double others) {
-    crowd.others = others;
-    return crowd;
-  }
-
-  /// The share of the time that iterations with prompt tokens take.
-  [[nodiscard]] double prefill_use(const Service& service) const {
-    return std::min(1.0, std::min(rate_, capacity_) * service.prefill / (1 + service.fellows));
-  }
-
-  /// Long iterations collect more arrivals, which then share the next.
-  [[nodiscard]] OtherRequests with_arrivals(OtherRequests crowd) const {
-    for (int step = 0; step < most_steps; ++step) {
-      const Service service = in_.model.serve(crowd);
-      const double before = std::exchange(
-          crowd.arrivals,
-          rate_ * std::lerp(service.step, service.iteration_found, prefill_use(service)));
-      if (std::abs(crowd.arrivals - before) < precision * before) break;
+  [[nodiscard]] Stay stay_beside(double others) const {
+    Stay stay{.step = model_.step(1 + others), .rate = rate_};
+    const double steps = lengths_.steps();
+    if (model_.is_brought()) {
+      stay.decode = (steps + std::min(1.0, others) / 2) * stay.step.time;
+      stay.tpot = stay.decode / steps;
+      return stay;
     }
-    return crowd;
+    const bool is_alone = places_ <= 1 && steps > 0;
+    stay.prompts.emplace(model_, stay.step);
+    stay.flow = stay.prompts->flow({.rate = is_alone ? 0 : rate_,
+                                    .variance = variance_behind_router(model_, in_.gap_variance),
+                                    .least_slack = std::max(least_slack(), 1 - rate_ / capacity_),
+                                    .most = requests_});
+    if (!is_alone) stay.rate = stay.flow.rate;
+    if (steps == 0) return stay;
+
+    const PromptFlow& flow = stay.flow;
+    const double free = std::max(1e-9, 1 - flow.rate * flow.extra);
+    stay.mixed = std::min(1.0, flow.rate * flow.steps_beside * stay.step.time / free);
+    stay.decode = decode_of(stay, steps);
+    const double typical = 1 / lengths_.mean_inverse_steps;
+    stay.tpot = decode_of(stay, typical) / typical;
+    // A batch that is at its limit takes prompts in larger groups, and so keeps up.
+    if (const Seconds most = std::max(full_.decode, places_ / rate_ - flow.prefill);
+        stay.decode > most) {
+      stay.tpot *= most / stay.decode;
+      stay.decode = most;
+    }
+    return stay;
   }
 
-  /// The other requests that one finds in the batch: those that arrive in its time, and more of
-  /// them where arrivals come in bursts. That grows with the batch, so it is found from below.
-  [[nodiscard]] OtherRequests settle() const {
-    OtherRequests crowd{.arrivals = rate_ * full_.step,
-                        .places = std::min(in_.places.count, requests_)};
-    const auto excess_at = [&](double others) {
-      crowd = with_arrivals(with_others(crowd, others));
-      const double mean = overlapping(in_.model.serve(crowd).total());
-      return std::max(0.0, mean + std::min(1.0, mean) * (gap_variance() - 1)) - others;
-    };
-    const double most = crowd.places - 1;
-    double low = 0;
-    double at_low = excess_at(low);
-    double high = std::min(most, at_low);
-    double at_high = excess_at(high);
-    while (at_high > 0 && high < most) {
-      low = std::exchange(high, std::min(most, 2 * high));
-      at_low = std::exchange(at_high, excess_at(high));
-    }
-    // Regula falsi, within a factor of two.
-    for (int step = 0; step < most_steps && at_high < 0; ++step) {
-      const double middle = low + (high - low) * at_low / (at_low - at_high);
-      const double at_middle = excess_at(middle);
-      if (std::abs(at_middle) < precision * middle) break;
-      (at_middle > 0 ? low : high) = middle;
-      (at_middle > 0 ? at_low : at_high) = at_middle;
-    }
-    return crowd;
+  /// Its steps, and the prompts that arrive meanwhile, which are fewer near the end of a run. Its
+  /// first steps also meet the run of prompts that its own is part of.
+  [[nodiscard]] Seconds decode_of(const Stay& stay, double steps) const {
+    const PromptFlow& flow = stay.flow;
+    const double taken = std::min(1.0, flow.rate * flow.extra);
+    const double per_pass = flow.steps_beside * flow.together;
+    const double run = flow.run * (1 - stay.mixed);
+    const double passes = run / (1 + run * per_pass / steps) * (1 - stay.mixed);
+    const Seconds own = steps * stay.step.time + (1 - taken) * passes * flow.together * flow.extra;
+    if (taken == 0 || requests_ <= 1) return steps * stay.step.time;
+    const Seconds span = span_at(flow.rate);
+    const Seconds decode =
+        2 * own / (1 - taken + std::sqrt(std::pow(1 - taken, 2) + 2 * taken * own / span) + 1e-12);
+    return decode < span ? decode : own + flow.extra * (requests_ - 1) / 2;
   }
 
-  /// Kingman's wait at one server. A run of finite length has no time to build more than a random
-  /// walk's worth.
-  [[nodiscard]] Seconds wait_if_busy(double use, Seconds each, double variability) const {
-    const double slack = std::max(1 - use, 1 / std::sqrt(requests_) / 1e3);
-    const double spread = gap_variance() + variability;
-    const double walk =
-        2.0 / 3 *
-        std::sqrt(2 * spread * std::min(requests_, in_.burst_requests) / std::numbers::pi);
-    const double steady = spread / (2 * slack);
-    return each * (is_finite() || use >= 1 ? std::min(steady, walk) : steady);
+  /// By Little's law, less what the start and the end of a finite run lack.
+  [[nodiscard]] double overlapping(const Stay& stay) const {
+    return others_present(stay.rate, stay.decode, is_finite() ? requests_ : unbounded);
+  }
+
+  /// It has more company than the mean where arrivals come in bursts, and where prompts that queued
+  /// together go on to decode together.
+  [[nodiscard]] double others_during(const Stay& stay) const {
+    const double mean = overlapping(stay);
+    const double with_it = stay.flow.under_way * stay.rate * stay.flow.total * (1 - stay.mixed);
+    const double others =
+        mean + std::min(1.0, mean) * (count_variance() - 1) + std::min(mean, with_it);
+    // The last wave of a run that has more requests than places is only part full.
+    const double waves = is_finite() ? requests_ / places_ : unbounded;
+    const double lacking = std::clamp(waves - 1, 0.0, 1.0 / 6) / waves;
+    return std::clamp(others, 0.0, (places_ - 1) * (1 - lacking));
+  }
+
+  [[nodiscard]] LoopResult within_places(const Stay& stay, double others) const {
+    const PromptFlow& flow = stay.flow;
+    LoopResult result{.step = stay.step,
+                      .tpot = stay.tpot,
+                      .prefill = flow.prefill,
+                      .fellows = flow.together - 1,
+                      .life = stay.life()};
+    const Queueing place = lengths_.steps() > 0 ? add_swings(result, stay, others) : Queueing{};
+    // How long the last request waits, where prompts fall ever further behind.
+    const Seconds backlog =
+        std::max(0.0, (requests_ - flow.together) / stay.rate - (requests_ - 1) / rate_);
+    const Seconds delay = in_.scenario.front_end;
+    if (backlog > flow.ahead) {
+      result.ttft.add_even(1, delay + flow.total - flow.ahead / 2, backlog);
+    } else if (stay.prompts) {
+      stay.prompts->add_latencies(result.ttft, flow, 1 - place.chance, delay + backlog / 2);
+    } else {
+      result.ttft.add_even(1 - place.chance, delay, 0);
+    }
+    if (backlog <= flow.ahead && place.chance > 0)
+      result.ttft.add_tailed(place.chance, delay + flow.total, place.mean / place.chance);
+
+    constexpr double often = 0.2;
+    if (flow.crowded > often) result.limit = Limit::token_budget;
+    if (place.chance > often || (lengths_.steps() == 0 && flow.crowded > often))
+      result.limit = model_.places().limit;
+    if (model_.places().limit == Limit::kv_capacity && places_ > 1)
+      result.stalls.preemptions = place.chance * model_.occupancy().preemptions();
+    if (is_finite()) {
+      // Those that the last request finds leave during its answer, if they came much before it.
+      const Seconds life = std::max(stay.life(), 1e-9);
+      const double found = std::min(requests_ - 1, std::max(others, stay.rate * stay.decode));
+      const double beside = found * (1 - std::min(1.0, span_at(stay.rate) / life) / 2);
+      result.duration = all_sent() + delay + backlog + flow.total + place.mean +
+                        last_answer(model_, stay.rate * replicas_, beside);
+    }
+    return result;
+  }
+
+  /// The batch wanders, and interruptions come at random. Returns the wait for a place that
+  /// follows.
+  Queueing add_swings(LoopResult& result, const Stay& stay, double others) const {
+    const PromptFlow& flow = stay.flow;
+    const double steps = lengths_.steps();
+    const Stay larger = stay_beside(others + 1);
+    // How far a fuller batch slows its requests, and so fills further: 0 not at all, 1 in step.
+    const double by_steps = std::clamp((others + 1) * (1 - stay.life() / larger.life()), 0.0, 1.0);
+    const double by_prompts = flow.rate * flow.extra * (1 - stay.mixed);
+    const double damping = std::max((1 - by_steps) * (1 - by_prompts), 1 / places_);
+    const double mean = others_present(stay.rate, stay.life(), is_finite() ? requests_ : unbounded);
+    const double deviation = std::sqrt(std::max(others, mean) * count_variance() / damping);
+
+    const double wander =
+        std::min(deviation, std::max(0.0, std::min(places_, requests_) - 1 - others) / 2);
+    const double interruptions = flow.rate * stay.decode;
+    const Seconds uneven = flow.extra * std::sqrt(interruptions) * (1 - stay.mixed) *
+                           std::sqrt(variance_behind_router(model_, in_.gap_variance)) /
+                           std::max(1 - by_prompts, 1 / std::sqrt(1 + interruptions));
+    result.tpot_deviation =
+        std::hypot(wander * (larger.decode - stay.decode) / steps * std::sqrt(2.0 / 3),
+                   uneven * std::sqrt(lengths_.mean_inverse_steps / steps));
+    result.stalls = {.prompts = std::min(requests_ - 1, interruptions),
+                     .fellows = flow.together - 1,
+                     .run = std::min(flow.run, requests_),
+                     .wander = wander * std::abs(larger.step.time - stay.step.time)};
+    // The queue for prompts is that for the token budget.
+    if (model_.places().limit == Limit::token_budget && stay.prompts) return {};
+    return queue_for_place(mean, deviation);
   }
 
   /// The chance that all places are taken: the utilisation for one place, and by Halfin and Whitt's
-  /// formula for many.
+  /// formula for many. The wait is then Kingman's.
   [[nodiscard]] Queueing queue_for_place(double mean_batch, double batch_deviation) const {
+    if (requests_ <= places_) return {};
     const double use = std::min(1.0, rate_ / capacity_);
     constexpr double far_off = 30;
     const double margin =
-        std::clamp((in_.places.count - mean_batch) / std::max(1.0, batch_deviation), 0.0, far_off);
+        std::clamp((places_ - mean_batch) / std::max(1.0, batch_deviation), 0.0, far_off);
     const double many = 1 / (1 + margin * normal_below(margin) * std::sqrt(2 * std::numbers::pi) *
                                      std::exp(margin * margin / 2));
-    const double fewness = 1 / std::sqrt(in_.places.count);
-    const double chance =
-        requests_ <= in_.places.count ? 0 : std::pow(use, fewness) * std::pow(many, 1 - fewness);
-    return {chance, chance * wait_for_place()};
+    const double fewness = 1 / std::sqrt(places_);
+    const double chance = std::pow(use, fewness) * std::pow(many, 1 - fewness);
+    const double variance = std::pow(lengths_.output_deviation * full_.step.time, 2) +
+                            std::max(0.0, full_.extra_squared - full_.extra * full_.extra);
+    const double spread = count_variance() + variance / (full_.total() * full_.total());
+    const double slack = std::max(1 - use, least_slack() * std::sqrt(spread));
+    return {chance, slack > 0 ? chance * spread / (2 * slack * capacity_) : 0};
   }
 
-  [[nodiscard]] Seconds wait_for_place() const {
-    const double variance = std::pow(lengths_.output_deviation * full_.step, 2) +
-                            full_.extra_squared - full_.extra * full_.extra;
-    return wait_if_busy(std::min(1.0, rate_ / capacity_), 1 / capacity_,
-                        variance / (full_.total() * full_.total()));
-  }
+  /// The first requests find places, and the rest stand in a line that grows.
+  [[nodiscard]] LoopResult overflowing(double others) const {
+    const double steps = lengths_.steps();
+    const double waves = std::max(1.0, requests_ / places_);
+    const Step step = model_.step(1 + others);
+    const Stay filling = stay_beside(others / 2);
+    const Seconds interrupted = full_.decode - steps * full_.step.time;
+    const Seconds decode = steps * step.time + interrupted * (1 - 1 / (2 * waves));
+    // The first wave runs in a batch that is still filling.
+    const Seconds fill = places_ / rate_;
+    const Seconds burst = std::max(0.0, places_ / filling.rate - fill);
+    const Seconds first = std::min(full_.total(), filling.flow.total + stay_beside(others).decode);
+    const Seconds round = std::lerp(full_.total(), first, 1 / waves);
+    const Seconds scatter = scatter_after(lengths_, waves / 2) / steps * round;
+    const Seconds width = std::min(round, std::hypot(fill + burst, scatter));
+    const WaitingLine line{places_, burst, std::max(0.0, round - fill),
+                           std::max(0.0, width - fill)};
 
-  /// The rest of the iteration under way, and then the prompts ahead that do not leave room.
-  [[nodiscard]] Prompts queue_for_prefill(const Service& service) const {
-    if (in_.places.count <= 1) return {};
-    const double ranks = real(in_.scenario.fleet.ranks);
-    const Seconds each = service.iteration * service.budget_each * ranks;
-    const double use = std::min(1.0, std::min(rate_, capacity_) * each / ranks);
-    const Seconds ahead =
-        use * use * wait_if_busy(use, each, std::pow(lengths_.input_deviation / lengths_.input, 2));
-    // No more can be ahead than have a place.
-    return {prefill_use(service),
-            service.iteration_found,
-            {use * use, std::min(ahead, in_.places.count / ranks * each / 2)}};
-  }
+    const bool thrashes = model_.places().limit == Limit::kv_capacity && places_ > 1;
+    const double ranks = real(model_.fleet().ranks);
+    const Seconds preempted =
+        thrashes ? std::min(ranks * model_.occupancy().preempted() / places_ * round,
+                            line.wait_at(requests_) / 4)
+                 : 0;
+    LoopResult result{
+        .step = step,
+        .tpot = (decode + preempted) / steps,
+        .tpot_deviation = std::hypot(interrupted / std::sqrt(3 * waves), preempted) / steps,
+        .stalls = {.prompts = model_.is_brought() ? 0 : places_ - 1,
+                   .fellows = full_.fellows,
+                   .preemptions = thrashes ? (1 - 1 / waves) * model_.occupancy().preemptions() : 0,
+                   .preempted = preempted},
+        .prefill = full_.prefill,
+        .fellows = full_.fellows,
+        .life = full_.prefill + decode,
+        .limit = model_.places().limit};
+    const Seconds least = in_.scenario.front_end + filling.flow.total - filling.flow.ahead / 2;
+    line.add_waits(result.ttft, 0, requests_, 1 / requests_, least);
 
-  /// Those that meet a crowd of prompts have the long waits, and share their own iterations too.
-  [[nodiscard]] Mixture ttft_of(const Service& service, const Service& unshared,
-                                const Queueing& place, Seconds backlog) const {
-    const Prompts prompts = queue_for_prefill(service);
-    const Seconds for_prompts = prompts.under_way * prompts.iteration / 2 + prompts.ahead.mean;
-    const double crowded = std::min(
-        prompts.under_way, std::max(prompts.under_way * prompts.under_way, prompts.ahead.chance));
-    // A prompt waits for the step under way. KV from another pool does not.
-    const Seconds step =
-        service.prefill > 0 ? std::min(1.0, service.batch.all_tokens - 1) * service.step : 0;
-    Mixture ttft;
-    for (std::size_t i = 0; i < lengths_.prompts.size(); ++i) {
-      const double share = lengths_.prompts[i].share;
-      const Seconds usual = in_.scenario.front_end + service.prefills[i];
-      if (backlog > 0) {
-        ttft.add_even(share, usual,
-                      backlog + 2 * place.mean + (place.chance == 1 ? 2 * for_prompts : 0));
-        continue;
-      }
-      const Seconds sharing =
-          crowded > 0 ? std::max(0.0, service.prefills[i] - unshared.prefills[i]) : 0;
-      const double has_place = share * (1 - place.chance);
-      ttft.add_even(has_place * (1 - prompts.under_way), usual - sharing, step);
-      ttft.add_even(has_place * (prompts.under_way - crowded), usual - sharing, prompts.iteration);
-      ttft.add_tailed(has_place * crowded, usual - sharing + prompts.iteration / 2,
-                      (prompts.ahead.mean + sharing) / crowded);
-      ttft.add_tailed(share * place.chance, usual + for_prompts, place.mean / place.chance);
-    }
-    return ttft;
+    // The last wave has the replica to itself, once the one before it has left.
+    const double part = waves - std::ceil(waves) + 1;
+    const double beside = (places_ - 1) * std::lerp(part, 0.5, width / round);
+    result.duration = all_sent() + least + line.wait_at(requests_) +
+                      last_answer(model_, capacity_ * replicas_, beside);
+    return result;
   }
 
   const LoopInputs& in_;
+  const ServiceModel& model_;
   const Lengths& lengths_;
   double replicas_;
-  /// For one replica: its arrivals a second, and all of them.
-  double rate_, requests_;
+  /// For one replica: its places, its arrivals a second, all of them, and the most in a second.
+  double places_, rate_, requests_, capacity_;
   Service full_;
-  double capacity_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "models/core/normal.hpp"
 
@@ -14,11 +15,28 @@ double at_least_one(double chance, double tries) {
 
 double slowest_of(double ranks) { return ranks > 1 ? expected_slowest(ranks) : 0; }
 
+/// Each stratum with its prefix found, and without.
+std::vector<PromptKind> prompts_of(const IterationCost& cost, const Lengths& lengths,
+                                   const Reuse& reuse) {
+  std::vector<PromptKind> prompts;
+  prompts.reserve(2 * lengths.prompts.size());
+  for (const Stratum& stratum : lengths.prompts) {
+    const double found = stratum.tokens >= reuse.prefix_tokens ? reuse.chance : 0;
+    const double cached = std::min(reuse.prefix_tokens, stratum.tokens - 1);
+    if (found > 0)
+      prompts.push_back({stratum.share * found, stratum.tokens - cached,
+                         cost.prompt_attention(cached, stratum.root_mean_square - cached)});
+    if (found < 1)
+      prompts.push_back({stratum.share * (1 - found), (1 - reuse.share) * stratum.tokens,
+                         (1 - reuse.share) * cost.prompt_attention(0, stratum.root_mean_square)});
+  }
+  return prompts;
+}
+
 }  // namespace
 
 /// How prompts come together in iterations.
 struct ServiceModel::Sharing {
-  /// Of the token budget, what decodes leave.
   double room;
   /// In an iteration with prompt tokens: the ranks that have any, and on each those of other
   /// prompts.
@@ -28,17 +46,32 @@ struct ServiceModel::Sharing {
   double fellows;
 };
 
-ServiceModel::ServiceModel(const Fleet& fleet, const Lengths& lengths, double hit_rate)
+ServiceModel::ServiceModel(const Fleet& fleet, const Lengths& lengths, const Reuse& reuse)
     : fleet_(fleet),
       lengths_(lengths),
+      occupancy_(fleet, lengths, reuse),
       ranks_(real(fleet.ranks)),
       is_chunked_(fleet.engine.scheduler == Scheduler::chunked_prefill),
-      computed_(1 - hit_rate) {
-  for (const Stratum& stratum : lengths.prompts)
-    attention_.push_back(computed_ * fleet.cost->prompt_attention(0, stratum.root_mean_square));
+      is_brought_(reuse.share == 1),
+      prompts_(prompts_of(*fleet.cost, lengths, reuse)) {
+  double squares = 0;
+  for (const PromptKind& prompt : prompts_) {
+    mean_prompt_.tokens += prompt.share * prompt.tokens;
+    mean_prompt_.attention += prompt.share * prompt.attention;
+    longest_prompt_ = std::max(longest_prompt_, prompt.tokens);
+  }
+  for (const PromptKind& prompt : prompts_)
+    squares += prompt.share * std::pow(prompt.tokens - mean_prompt_.tokens, 2);
+  prompt_deviation_ = std::sqrt(squares);
+  places_ = find_places();
 }
 
-Batch ServiceModel::decode_batch(double on_replica) const {
+double ServiceModel::straggle(double ranks, double prompts) const {
+  return std::min(slowest_of(ranks) * prompt_deviation_ * std::sqrt(prompts),
+                  prompts * (longest_prompt_ - mean_prompt_.tokens));
+}
+
+Step ServiceModel::step(double on_replica) const {
   // A router evens the counts out to within one, but not the contexts.
   const double mean = on_replica / ranks_;
   const double busiest = ranks_ == 1 ? mean
@@ -49,13 +82,54 @@ Batch ServiceModel::decode_batch(double on_replica) const {
                                                        std::sqrt(busiest);
   InWindows limited_keys = lengths_.attended;
   for (double& tokens : limited_keys) tokens *= busiest;
-  return {.decodes = busiest,
-          .all_tokens = on_replica,
-          .cache_reads = fleet_.cost->cache_reads(busiest, keys, limited_keys)};
+  const Batch batch{.decodes = busiest,
+                    .all_tokens = on_replica,
+                    .cache_reads = fleet_.cost->cache_reads(busiest, keys, limited_keys)};
+  return {batch, fleet_.cost->time(batch)};
 }
 
-double ServiceModel::chunks_of(double tokens, double room) const {
-  return std::ceil(computed_ * tokens / room);
+double ServiceModel::room(double decodes) const {
+  const Engine& engine = fleet_.engine;
+  const double taken =
+      is_chunked_ && lengths_.steps() > 0 ? decodes * real(fleet_.cost->decode_tokens()) : 0;
+  // A prompt that is not to be cut goes in whatever the decodes take.
+  return std::max(engine.max_tokens - taken,
+                  engine.whole_prompts ? std::min(engine.max_tokens, longest_prompt_) : 1);
+}
+
+double ServiceModel::filled(double room) const {
+  const double tokens = mean_prompt_.tokens;
+  if (!fleet_.engine.whole_prompts || tokens >= room || is_brought_) return room;
+  // Of the nearest whole number of prompts, the last may fit or not.
+  constexpr double blurred = 0.4;
+  const double fit = room / tokens;
+  const double blur = std::min(blurred, prompt_deviation_ / tokens * std::sqrt(fit));
+  const double whole =
+      blur > 0 ? std::round(fit) - normal_below((std::round(fit) - fit) / blur) : std::floor(fit);
+  return std::max(1.0, whole) * tokens;
+}
+
+/// Prefill-first pauses only the ranks that have a prompt.
+double ServiceModel::decoding_beside(double ranks) const {
+  return is_chunked_ ? 1 : std::max(0.0, 1 - ranks / ranks_);
+}
+
+Seconds ServiceModel::iteration(const Step& step, const PromptWork& work) const {
+  const double beside = decoding_beside(work.ranks) * (1 - 1 / step.batch.all_tokens);
+  return fleet_.cost->time({.decodes = beside * step.batch.decodes,
+                            .prompts = work.prompts,
+                            .prompt_tokens = work.tokens,
+                            .all_tokens = beside * step.batch.all_tokens + work.all_tokens,
+                            .cache_reads = beside * step.batch.cache_reads,
+                            .prompt_attention = work.attention});
+}
+
+/// Each has one once a coupon collector would be done. A rank with nothing to decode ends the wait.
+double ServiceModel::steps_held(double running, double density) const {
+  if (fleet_.engine.balance_steps == 0) return 0;
+  const double prompts = ranks_ * (std::log(ranks_) + std::numbers::egamma);
+  const double period = std::min(real(fleet_.engine.balance_steps), prompts / density);
+  return std::clamp(running / ranks_ - 1, 0.0, 1.0) * std::max(0.0, period - 1);
 }
 
 /// Each request's prompt falls on one of the phases at random, until every iteration is full.
@@ -63,8 +137,11 @@ ServiceModel::Sharing ServiceModel::share_iterations(double requests, double pha
                                                      double chunks, double room) const {
   const double ranks = std::min(requests, ranks_);
   const double on_a_rank = requests / ranks;
-  const double full = on_a_rank / phases * tokens / room;
-  if (full >= 1) return {room, ranks, room, std::max(0.0, ranks * chunks * room / tokens - 1)};
+  const double fill = filled(room);
+  const double full = on_a_rank / phases * tokens / fill;
+  if (full >= 1)
+    return {room, ranks, fill < room ? std::max(0.0, fill - tokens) : room,
+            std::max(0.0, ranks * chunks * fill / tokens - 1)};
   const double chance = std::clamp((chunks / phases - full / on_a_rank) / (1 - full), 0.0, 1.0);
   const double share = full + (1 - full) * at_least_one(chance, on_a_rank);
   const double any = at_least_one(share, ranks);
@@ -74,130 +151,105 @@ ServiceModel::Sharing ServiceModel::share_iterations(double requests, double pha
 }
 
 void ServiceModel::price_prefills(Service& service, const Sharing& sharing, double scale) const {
-  double attention_per_token = 0;
-  for (std::size_t i = 0; i < attention_.size(); ++i)
-    attention_per_token += lengths_.prompts[i].share * attention_[i] / prompt_tokens();
+  const PromptKind& mean = mean_prompt_;
+  const double on_a_rank = 1 + std::min(sharing.room, sharing.fellow_tokens) / mean.tokens;
   // Ranks wait for the one with the most tokens.
-  const double straggle = 1 + slowest_of(sharing.ranks) * lengths_.input_deviation / lengths_.input;
-  // Prefill-first pauses only the ranks that have a prompt. No request decodes beside its own.
-  const double decoding = is_chunked_ ? 1 : std::max(0.0, 1 - sharing.ranks / ranks_);
-  const double beside = decoding * (1 - 1 / service.batch.all_tokens);
-  const Batch decodes{.decodes = beside * service.batch.decodes,
-                      .all_tokens = beside * service.batch.all_tokens,
-                      .cache_reads = beside * service.batch.cache_reads};
-  const Seconds step = decoding * service.step;
+  const double slowest = 1 + straggle(sharing.ranks, on_a_rank) / (on_a_rank * mean.tokens);
+  const Seconds step = decoding_beside(sharing.ranks) * service.step.time;
 
-  for (std::size_t i = 0; i < attention_.size(); ++i) {
-    const Stratum& stratum = lengths_.prompts[i];
-    const double chunks = chunks_of(scale * stratum.tokens, sharing.room);
-    const double own = computed_ * scale * stratum.tokens / chunks;
+  service.prefills.reserve(prompts_.size());
+  for (const PromptKind& prompt : prompts_) {
+    const double chunks = std::ceil(scale * prompt.tokens / sharing.room);
+    const double own = scale * prompt.tokens / chunks;
     const double tokens = std::min(sharing.room, own + sharing.fellow_tokens);
-    Batch batch = decodes;
-    batch.prompt_tokens = std::min(sharing.room, tokens * straggle);
-    batch.prompts = 1 + (tokens - own) / prompt_tokens();
-    batch.all_tokens += tokens * sharing.ranks;
-    batch.prompt_attention =
-        scale * attention_[i] / chunks + (batch.prompt_tokens - own) * attention_per_token;
-    const Seconds time = fleet_.cost->time(batch);
+    const double busiest = std::min(sharing.room, tokens * slowest);
+    const Seconds time =
+        iteration(service.step, {.ranks = sharing.ranks,
+                                 .all_tokens = tokens * sharing.ranks,
+                                 .prompts = 1 + (tokens - own) / mean.tokens,
+                                 .tokens = busiest,
+                                 .attention = scale * prompt.attention / chunks +
+                                              (busiest - own) * mean.attention / mean.tokens});
 
     service.prefills.push_back(chunks * time + fleet_.cost->drain(own, time));
-    service.prefill += stratum.share * service.prefills.back();
-    service.iteration_found += stratum.share * service.prefills.back() * time;
+    service.prefill += prompt.share * service.prefills.back();
     const Seconds extra = chunks * std::max(0.0, time - step) / (1 + service.fellows);
-    service.extra += stratum.share * extra;
-    service.extra_squared += stratum.share * extra * extra;
+    service.extra += prompt.share * extra;
+    service.extra_squared += prompt.share * extra * extra;
   }
 }
 
-/// Nothing interrupts it, but it lands in the middle of the others' step.
-Service ServiceModel::serve_brought(double others) const {
-  Service service{.batch = decode_batch(1 + others),
-                  .prefills = std::vector<Seconds>(attention_.size())};
-  service.step = fleet_.cost->time(service.batch);
-  service.decode = (lengths_.steps() + std::min(1.0, others) / 2) * service.step;
+/// It lands in the middle of the others' step. Only those that are preempted interrupt it.
+Service ServiceModel::serve_brought(const OtherRequests& crowd) const {
+  Service service{.step = step(1 + crowd.others), .prefills = std::vector(prompts_.size(), 0.0)};
+  if (crowd.rework > 0) {
+    const double chunks = std::ceil(lengths_.input / room(service.step.batch.decodes));
+    const double tokens = lengths_.input / chunks;
+    const Seconds time = iteration(
+        service.step, {.all_tokens = tokens,
+                       .tokens = tokens,
+                       .attention = fleet_.cost->prompt_attention(0, lengths_.input) / chunks});
+    service.extra =
+        crowd.rework * chunks * std::max(0.0, time - decoding_beside(1) * service.step.time);
+  }
+  service.decode = (lengths_.steps() + std::min(1.0, crowd.others) / 2) * service.step.time +
+                   crowd.others * service.extra;
   return service;
 }
 
 Service ServiceModel::serve(const OtherRequests& crowd) const {
-  if (computed_ == 0) return serve_brought(crowd.others);
+  if (is_brought_) return serve_brought(crowd);
   const double scale = 1 + crowd.rework;
-  const double tokens = scale * prompt_tokens();
+  const double tokens = scale * mean_prompt_.tokens;
   const double steps = lengths_.steps();
-  const double life = steps + std::max(1.0, tokens / fleet_.engine.max_tokens) + crowd.away;
+  const double held =
+      crowd.phases > 0 ? steps_held(1 + crowd.others, crowd.others / std::min(crowd.phases, steps))
+                       : 0;
+  const double away = crowd.away + held / 2;
+  const double life = steps + std::max(1.0, tokens / fleet_.engine.max_tokens) + away;
 
-  Service service{.batch = decode_batch(1 + crowd.others * steps / life)};
-  service.step = fleet_.cost->time(service.batch);
-  const double room =
-      std::max(1.0, fleet_.engine.max_tokens -
-                        (is_chunked_ && steps > 0
-                             ? (service.batch.decodes - 1) * real(fleet_.cost->decode_tokens())
-                             : 0));
+  Service service{.step = step(1 + crowd.begun * crowd.others * steps / life)};
+  const double left = room(service.step.batch.decodes - 1);
   double chunks = 0;
-  for (const Stratum& stratum : lengths_.prompts)
-    chunks += stratum.share * chunks_of(scale * stratum.tokens, room);
+  for (const PromptKind& prompt : prompts_)
+    chunks += prompt.share * std::ceil(scale * prompt.tokens / left);
 
   const double phases = std::max(chunks, std::min(crowd.phases, life));
-  const Sharing sharing =
-      crowd.arrivals > 0
-          ? share_iterations(crowd.places, std::max(chunks, crowd.places / crowd.arrivals), tokens,
-                             chunks, room)
-          : share_iterations(crowd.others + 1, phases, tokens, chunks, room);
+  const Sharing sharing = share_iterations(crowd.others + 1, std::max(chunks, phases / (1 + held)),
+                                           tokens, chunks, left);
   service.fellows = sharing.fellows;
-  service.budget_each = tokens / (ranks_ * room);
   service.density = crowd.others / phases;
-  if (is_chunked_) service.density = std::min(service.density, 1 / service.budget_each);
+  if (is_chunked_) service.density = std::min(service.density, ranks_ * filled(left) / tokens);
   price_prefills(service, sharing, scale);
-  service.iteration = service.prefill / chunks;
-  service.iteration_found /= service.prefill;
 
   // Every other request has one prompt in this one's life: before its first token, or after.
   const double early =
-      steps > 0 ? std::min(crowd.others, std::max(crowd.arrivals > 0 ? 0 : service.fellows,
-                                                  service.density * (life - steps)))
-                : crowd.others;
-  service.wait = std::max(0.0, early - service.fellows) * service.extra + crowd.away * service.step;
-  service.decode = steps * service.step + (crowd.others - early) * service.extra;
+      steps > 0
+          ? std::min(crowd.others, std::max(service.fellows, service.density * (life - steps)))
+          : crowd.others;
+  service.ahead = std::max(0.0, early - service.fellows);
+  service.wait = service.ahead * service.extra + away * service.step.time;
+  service.decode = steps * service.step.time + (crowd.others - early) * service.extra;
   return service;
 }
 
-Bytes ServiceModel::bytes_per_sequence() const {
-  const double unfilled = real(fleet_.engine.block_tokens - 1) / 2;
-  const MemoryBudget& memory = fleet_.memory;
-  return memory.kept * lengths_.context + memory.kept_in_window.total(lengths_.kept) +
-         memory.per_token() * unfilled + memory.state;
-}
-
-BatchSlots ServiceModel::places(const Pattern& pattern) const {
-  const MemoryBudget& memory = fleet_.memory;
-  double fit = memory.cache / bytes_per_sequence();
-  if (fleet_.engine.prefix_cache && pattern.prefix_tokens > 0) {
-    const Bytes prefix = memory.kept * std::min(real(pattern.prefix_tokens), lengths_.input - 1);
-    fit = std::max(
-        fit, (memory.cache - real(pattern.prefixes) * prefix) / (bytes_per_sequence() - prefix));
-  }
-  // What is left over is too small for another: half of one on average, where lengths vary.
-  fit = std::max(1.0, lengths_.input_deviation > 0 ? fit - 0.5 : std::floor(fit));
-
+BatchSlots ServiceModel::find_places() const {
   BatchSlots places{real(fleet_.engine.max_sequences), Limit::batch_size};
-  if (fit < places.count) places = {fit, Limit::kv_capacity};
-  const double budget = fleet_.engine.max_tokens;
-  const double carried = budget * (lengths_.steps() + std::max(1.0, prompt_tokens() / budget)) /
-                         (prompt_tokens() + lengths_.steps() * real(fleet_.cost->decode_tokens()));
-  if (is_chunked_ && carried < places.count) places = {std::max(1.0, carried), Limit::token_budget};
+  if (const double fit = occupancy_.places(); fit < places.count)
+    places = {fit, Limit::kv_capacity};
+  if (is_chunked_ || lengths_.steps() == 0) {
+    // The requests that full iterations keep going.
+    const double budget = fleet_.engine.max_tokens;
+    const double tokens = mean_prompt_.tokens;
+    const double life = lengths_.steps() + std::max(1.0, tokens / budget);
+    double carried =
+        budget * life / (tokens + lengths_.steps() * real(fleet_.cost->decode_tokens()));
+    if (fleet_.engine.whole_prompts && !is_brought_)
+      carried = life * filled(room(lengths_.steps() > 0 ? carried : 0)) / tokens;
+    if (carried < places.count) places = {std::max(1.0, carried), Limit::token_budget};
+  }
   places.count *= ranks_;
   return places;
-}
-
-/// A request that takes the last room is preempted if the others outgrow what it left before one of
-/// them ends, which is after about one answer's worth of tokens.
-double ServiceModel::preemption_chance() const {
-  const double growth = (lengths_.output - 1) / lengths_.input;
-  return growth == 0 || fleet_.memory.kept == 0 ? 0 : -growth * std::expm1(-1 / growth);
-}
-
-/// With a prefix cache, it computes again only the blocks that the others took.
-double ServiceModel::rework() const {
-  return std::pow(preemption_chance(), fleet_.engine.prefix_cache ? 2 : 1);
 }
 
 }  // namespace isopleth::serving

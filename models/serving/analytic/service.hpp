@@ -3,14 +3,15 @@
 // prompts add to iterations.
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "models/serving/analytic/summary.hpp"
+#include "models/serving/analytic/occupancy.hpp"
 #include "models/serving/plan/predictor.hpp"
 
 namespace isopleth::serving {
 
-/// The other requests on the replica.
+/// The other requests on the replica, where each sends its prompt as another ends.
 struct OtherRequests {
   double others = 0;
   /// The iterations over which their prompts are spread: few, where they move as a wave.
@@ -19,32 +20,32 @@ struct OtherRequests {
   double away = 0;
   /// Prompt tokens computed again after preemption, for each computed once.
   double rework = 0;
-  /// Where prompts arrive by the clock and not as others end: how many arrive in one iteration, and
-  /// how many can. Zero otherwise.
-  double arrivals = 0;
-  double places = 0;
+  /// The share of them that have begun.
+  double begun = 1;
+};
+
+/// An iteration that only decodes.
+struct Step {
+  Batch batch{};
+  Seconds time = 0;
 };
 
 struct Service {
-  Batch batch{};
-  Seconds step = 0;
-  /// Other prompts for each iteration, and the share of the replica's token budget that each takes.
+  Step step{};
+  /// Other prompts for each iteration.
   double density = 0;
-  double budget_each = 0;
   /// What a prompt adds to the iterations of the others: the mean, and the mean square.
   Seconds extra = 0;
   double extra_squared = 0;
 
-  /// The iterations that carry its prompt, by stratum and on average; and before them, those that
-  /// it waits through.
+  /// The iterations that carry its prompt, by kind of prompt and on average; and before them, those
+  /// that it waits through.
   std::vector<Seconds> prefills{};
   Seconds prefill = 0;
   Seconds wait = 0;
-  /// The length of one of those iterations: the mean, and as a random moment finds it.
-  Seconds iteration = 0;
-  Seconds iteration_found = 0;
-  /// Other prompts in them.
+  /// Other prompts in its iterations, and in those that it waits through.
   double fellows = 0;
+  double ahead = 0;
   /// From its first token to its last.
   Seconds decode = 0;
 
@@ -57,40 +58,74 @@ struct BatchSlots {
   Limit limit = Limit::none;
 };
 
+/// Prompts with about as many tokens to compute.
+struct PromptKind {
+  double share = 0;
+  double tokens = 0;
+  Seconds attention = 0;
+};
+
+/// The prompt tokens of one iteration.
+struct PromptWork {
+  /// The ranks that have any, and the tokens of them all.
+  double ranks = 1;
+  double all_tokens = 0;
+  /// On the busiest.
+  double prompts = 1;
+  double tokens = 0;
+  Seconds attention = 0;
+};
+
 class ServiceModel {
  public:
-  /// `fleet` and `lengths` must outlive it. `hit_rate` of the prompt tokens are cached; all, in a
-  /// pool that another prefills for.
-  ServiceModel(const Fleet& fleet, const Lengths& lengths, double hit_rate);
+  /// `fleet` and `lengths` must outlive it.
+  ServiceModel(const Fleet& fleet, const Lengths& lengths, const Reuse& reuse);
+
+  [[nodiscard]] const Fleet& fleet() const { return fleet_; }
+  [[nodiscard]] const Lengths& lengths() const { return lengths_; }
+  [[nodiscard]] const Occupancy& occupancy() const { return occupancy_; }
+  [[nodiscard]] const BatchSlots& places() const { return places_; }
+  /// Whether another pool has computed its prompts.
+  [[nodiscard]] bool is_brought() const { return is_brought_; }
+  [[nodiscard]] bool is_chunked() const { return is_chunked_; }
+
+  /// What is left to compute of prompts: by kind, and on average.
+  [[nodiscard]] std::span<const PromptKind> prompts() const { return prompts_; }
+  [[nodiscard]] const PromptKind& mean_prompt() const { return mean_prompt_; }
+  /// How many more tokens than the mean the busiest of `ranks` has, with this many prompts on each.
+  [[nodiscard]] double straggle(double ranks, double prompts) const;
+
+  [[nodiscard]] Step step(double on_replica) const;
+  /// Of a rank's token budget, what these decodes leave, and what a queue of prompts fills of that.
+  [[nodiscard]] double room(double decodes) const;
+  [[nodiscard]] double filled(double room) const;
+  /// The share of the decodes that go on while this many ranks have prompts.
+  [[nodiscard]] double decoding_beside(double ranks) const;
+  /// With all of the step's requests but one.
+  [[nodiscard]] Seconds iteration(const Step& step, const PromptWork& work) const;
+  /// For ranks that hold prompts until each has one, where `density` come in a step.
+  [[nodiscard]] double steps_held(double running, double density) const;
 
   [[nodiscard]] Service serve(const OtherRequests& crowd) const;
-  [[nodiscard]] Batch decode_batch(double on_replica) const;
-  [[nodiscard]] BatchSlots places(const Pattern& pattern) const;
-  /// For a replica whose cache is full.
-  [[nodiscard]] double preemption_chance() const;
-  [[nodiscard]] double rework() const;
-
-  [[nodiscard]] Bytes bytes_per_sequence() const;
-  /// Uncached tokens of the mean prompt.
-  [[nodiscard]] double prompt_tokens() const { return computed_ * lengths_.input; }
 
  private:
   struct Sharing;
 
-  [[nodiscard]] Service serve_brought(double others) const;
-  [[nodiscard]] double chunks_of(double tokens, double room) const;
+  [[nodiscard]] BatchSlots find_places() const;
+  [[nodiscard]] Service serve_brought(const OtherRequests& crowd) const;
   [[nodiscard]] Sharing share_iterations(double requests, double phases, double tokens,
                                          double chunks, double room) const;
   void price_prefills(Service& service, const Sharing& sharing, double scale) const;
 
   const Fleet& fleet_;
   const Lengths& lengths_;
+  Occupancy occupancy_;
   double ranks_;
-  bool is_chunked_;
-  /// The share of prompt tokens that are not cached.
-  double computed_;
-  /// By stratum.
-  std::vector<Seconds> attention_;
+  bool is_chunked_, is_brought_;
+  std::vector<PromptKind> prompts_;
+  PromptKind mean_prompt_{.share = 1};
+  double prompt_deviation_ = 0, longest_prompt_ = 0;
+  BatchSlots places_;
 };
 
 }  // namespace isopleth::serving

@@ -15,8 +15,6 @@ namespace {
 constexpr std::array trace_strata = {0.15, 0.3,  0.45, 0.6,   0.75,  0.85,
                                      0.92, 0.96, 0.98, 0.988, 0.996, 1.0};
 constexpr std::array uniform_strata = {0.4, 0.8, 0.97, 1.0};
-/// Enough to show how a synthetic workload's prefixes are reused.
-constexpr Count most_prefix_samples = 20'000;
 
 std::vector<Request> lattice_of(const Pattern& pattern) {
   // Neighbouring Fibonacci numbers spread the points evenly over both lengths.
@@ -83,6 +81,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
   Moments output;
   Moments inverse_steps;
   Moments context;
+  double longest_steps = 0;
   InWindows kept{};
   InWindows attended{};
   std::vector<double> inputs;
@@ -93,6 +92,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
     output.add(request.output);
     const double steps = request.output - 1;
     if (steps == 0) continue;
+    longest_steps = std::max(longest_steps, steps);
     inverse_steps.add(1 / steps);
     context.add(request.input + request.output / 2.0, steps);
     const double first = request.input;
@@ -112,6 +112,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
           .input_deviation = input.deviation(),
           .output = output.mean(),
           .output_deviation = output.deviation(),
+          .longest_steps = longest_steps,
           .decoding_share = inverse_steps.weight / input.weight,
           .mean_inverse_steps = inverse_steps.mean(),
           .context = context.weight > 0 ? context.mean() : input.mean(),
@@ -143,6 +144,8 @@ Lengths Lengths::in_steps(const Speculation* speculation) const {
   stepped.steps_per_token = steps / tokens;
   stepped.luck = deviation / steps;
   stepped.output_deviation = std::hypot(output_deviation / mean, deviation);
+  constexpr double worst_luck = 3;
+  stepped.longest_steps = longest_steps * stepped.steps_per_token + worst_luck * deviation;
   stepped.mean_inverse_steps /= stepped.steps_per_token;
   return stepped;
 }
@@ -171,8 +174,6 @@ WorkloadSummary::WorkloadSummary(const Pattern& pattern, std::uint64_t seed,
       pattern_.gap_variance = std::min(1.0, gap_variance_of(workload_.requests));
   } else {
     lattice_ = lattice_of(pattern);
-    pattern_.requests = std::min(pattern.requests, most_prefix_samples);
-    if (pattern.prefix_tokens > 0) workload_ = make_workload(pattern_, seed);
   }
   for (const Request& request : lattice_.empty() ? workload_.requests : lattice_)
     longest_request_ = std::max(longest_request_, last_context(request));

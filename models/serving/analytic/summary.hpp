@@ -28,6 +28,7 @@ struct Lengths {
   double input_deviation = 0;
   double output = 0;
   double output_deviation = 0;
+  double longest_steps = 0;
   /// The share with more than one output token, and for them the mean of one over the others.
   double decoding_share = 0;
   double mean_inverse_steps = 0;
@@ -44,7 +45,7 @@ struct Lengths {
 
   [[nodiscard]] double steps() const { return steps_per_token * (output - 1); }
 
-  /// With `output_deviation` and `mean_inverse_steps` in steps that speculate, if that is not null.
+  /// With `output_deviation` and the figures on steps in steps that speculate, if that is not null.
   [[nodiscard]] Lengths in_steps(const Speculation* speculation) const;
   /// As a pool that only prefills sees them.
   [[nodiscard]] Lengths prompts_only(std::span<const Window> windows) const;
@@ -69,8 +70,8 @@ class WorkloadSummary {
   /// As in `Pattern`. For a trace it is at most Poisson's, since its bursts are counted apart.
   [[nodiscard]] double gap_variance() const { return pattern_.gap_variance; }
 
-  /// The share of prompt tokens that are found, when requests go in turn to `caches` caches that
-  /// each keep this many idle tokens.
+  /// For a trace: the share of prompt tokens that are found, when requests go in turn to `caches`
+  /// caches that each keep this many idle tokens.
   double hit_rate(Count caches, double idle_tokens);
 
   /// The share of a running request's context that is blocks which others could find.

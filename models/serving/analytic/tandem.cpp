@@ -1,11 +1,13 @@
 // Prefill, the link and decode as three queues in a row, each fed at the rate that those before it
 // let through. Clients spread over the three so that Little's law holds for each.
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <utility>
 
-#include "models/core/normal.hpp"
 #include "models/serving/analytic/loops.hpp"
+#include "models/serving/analytic/prompt_queue.hpp"
+#include "models/serving/analytic/roots.hpp"
+#include "models/serving/analytic/waves.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -17,187 +19,290 @@ Bytes prompt_bytes(const Handover& handover, const Lengths& lengths) {
   return bytes;
 }
 
-class TandemQueues {
+double link_saturation(const Scenario& scenario, const Lengths& lengths) {
+  return scenario.kv_bandwidth() / prompt_bytes(*scenario.handover, lengths) /
+         lengths.decoding_share / (1 - lengths.rejected_share);
+}
+
+/// The links between the pools.
+class Crossing {
  public:
-  TandemQueues(const LoopInputs& prefill, const LoopInputs& decode)
-      : prefill_(prefill),
-        decode_(decode),
-        lengths_(decode.lengths),
-        handover_(*decode.scenario.handover),
-        saturation_(tandem_saturation(prefill, decode)),
-        crossing_(prompt_bytes(handover_, lengths_) / handover_.slower()) {}
+  Crossing(const Scenario& scenario, const Lengths& lengths)
+      : pieces_(scenario.handover->pieces),
+        ranks_(real(scenario.handover->prefill.ranks)),
+        saturation_(link_saturation(scenario, lengths)),
+        idle_(prompt_bytes(*scenario.handover, lengths) / scenario.handover->slower()),
+        unevenness_(std::pow(lengths.input_deviation / lengths.input, 2)) {}
 
-  [[nodiscard]] LoopResult solve() const {
-    const Load& load = decode_.scenario.load;
-    return load.clients > 0 ? for_clients(load) : at_rate(load, decode_.summary.gap_variance());
-  }
+  [[nodiscard]] double saturation() const { return saturation_; }
+  /// Of the mean prompt's KV, over an idle link.
+  [[nodiscard]] Seconds idle() const { return idle_; }
 
- private:
-  static LoopResult loop_of(const LoopInputs& leg, const Load& load, double gap_variance) {
-    Scenario scenario = leg.scenario;
-    scenario.load = load;
-    LoopInputs inputs{scenario, leg.summary, leg.lengths, leg.model, leg.places};
-    inputs.gap_variance = gap_variance;
-    return leg.scenario.load.clients == 0 && load.pattern.is_replay() ? trace_loop(inputs)
-                                                                      : open_loop(inputs);
+  /// Kingman's wait, were there no prefill before it.
+  [[nodiscard]] Seconds queue(const PromptArrivals& arrivals) const {
+    const double use = std::min(1.0, arrivals.rate / saturation_);
+    return use / std::max(1 - use, arrivals.least_slack) * idle_ *
+           (arrivals.variance + unevenness_) / 2;
   }
 
   /// Prompts that end together cross one after another. Beyond that, a request waits as it would at
   /// the slower of prefill and link alone, since the first spaces them out for the second.
-  [[nodiscard]] Seconds link_time(const LoopResult& prompts, double rate,
-                                  double gap_variance) const {
-    const double requests = real(decode_.scenario.load.pattern.requests);
-    const double use = rate / saturation_.link;
-    const double spread = gap_variance + std::pow(lengths_.input_deviation / lengths_.input, 2);
-    const double slack = std::max(1 - use, 1 / std::sqrt(requests));
-    const Seconds queue = std::min(1.0, use) / slack * crossing_ * spread / 2 +
-                          std::max(0.0, requests / saturation_.link - requests / rate) / 2;
-    const Seconds waited =
-        prompts.ttft.mean() - prefill_.scenario.front_end - prompts.service.prefill;
-    const double together = prompts.service.fellows / real(handover_.prefill.ranks);
+  [[nodiscard]] Seconds time(Seconds queue, Seconds waited, Seconds prefill, double fellows) const {
     const Seconds whole =
-        crossing_ + std::max(together / 2 * crossing_, queue - std::max(0.0, waited));
-    return handover_.pieces > 1
-               ? std::max(crossing_ / handover_.pieces, whole - prompts.service.prefill)
-               : whole;
+        idle_ + std::max(fellows / ranks_ / 2 * idle_, queue - std::max(0.0, waited));
+    return pieces_ > 1 ? std::max(idle_ / pieces_, whole - prefill) : whole;
   }
 
-  /// Puts the first two legs before `decoded`. The tail of the sum is that of its most uneven part.
-  [[nodiscard]] LoopResult after_prefill(const LoopResult& prompts, Seconds link,
-                                         LoopResult decoded) const {
-    Mixture crossing;
-    crossing.add_tailed(1, std::min(link, crossing_), std::max(0.0, link - crossing_));
-    decoded.handover = link + decoded.ttft.mean();
-    const Mixture uneven =
-        std::ranges::max({prompts.ttft, crossing, decoded.ttft}, {}, &Mixture::deviation);
-    decoded.ttft = {};
-    decoded.ttft.add_all(1, uneven, prompts.ttft.mean() + decoded.handover - uneven.mean());
-    return decoded;
-  }
+ private:
+  double pieces_, ranks_, saturation_;
+  Seconds idle_;
+  double unevenness_;
+};
 
-  [[nodiscard]] LoopResult at_rate(Load load, double gap_variance) const {
-    const LoopResult prompts = loop_of(prefill_, load, gap_variance);
-    load.rate = std::min(load.rate, saturation_.prefill);
-    const Seconds link = link_time(prompts, load.rate, gap_variance);
-    load.rate = std::min(load.rate, saturation_.link);
-    LoopResult result = after_prefill(prompts, link, loop_of(decode_, load, gap_variance));
-    if (!load.is_endless())
-      result.duration += prefill_.scenario.front_end + prompts.service.prefill + crossing_;
-    return result;
-  }
+LoopResult loop_at(const LoopInputs& leg, const Load& load) {
+  Scenario scenario = leg.scenario;
+  scenario.load = load;
+  return one_pool({scenario, leg.summary, leg.model});
+}
 
-  /// With this many of the clients in the decode pool, as one of them finds it.
-  [[nodiscard]] LoopResult with_decoding(double decoding, double clients) const {
-    constexpr double fullest = 0.98;
-    constexpr double nearly_none = 1e-9;
+LoopResult at_rate(const LoopInputs& prefill, const LoopInputs& decode) {
+  const Crossing link(decode.scenario, decode.model.lengths());
+  const Seconds delay = prefill.scenario.front_end;
+  Load load = decode.scenario.load;
+  const double requests = real(load.pattern.requests);
+  const LoopResult prompts = loop_at(prefill, load);
+  load.rate = std::min(load.rate, saturation_rate(prefill.model));
+  const Seconds queue = link.queue({load.rate, prefill.gap_variance, 1 / std::sqrt(requests)}) +
+                        std::max(0.0, requests / link.saturation() - requests / load.rate) / 2;
+  const Seconds crossed = link.time(queue, prompts.ttft.mean() - delay - prompts.prefill,
+                                    prompts.prefill, prompts.fellows);
+  load.rate = std::min(load.rate, link.saturation());
+  LoopResult result = loop_at(decode, load);
+
+  // The tail of the sum is that of its most uneven part.
+  Mixture crossing;
+  crossing.add_tailed(1, std::min(crossed, link.idle()), std::max(0.0, crossed - link.idle()));
+  result.handover = crossed + result.ttft.mean();
+  const Mixture uneven =
+      std::ranges::max({prompts.ttft, crossing, result.ttft}, {}, &Mixture::deviation);
+  result.ttft = {};
+  result.ttft.add_all(1, uneven, prompts.ttft.mean() + result.handover - uneven.mean());
+  if (!load.is_endless()) result.duration += delay + prompts.prefill + link.idle();
+  return result;
+}
+
+/// All clients start together, and leave prefill as a wave. It comes back as crowded as it left,
+/// less what unequal answers have scattered it, so each wave has a queue of its own.
+class TandemClients {
+ public:
+  TandemClients(const LoopInputs& prefill, const LoopInputs& decode)
+      : prefill_(prefill.model),
+        decode_(decode.model),
+        lengths_(decode_.lengths()),
+        prompts_(prefill_, prefill_.step(1)),
+        link_(decode.scenario, lengths_),
+        delay_(prefill.scenario.front_end),
+        requests_(std::max(1.0, decode.requests())),
+        clients_(std::min(real(decode.scenario.load.clients), requests_)),
+        places_(decode_.places().count * real(decode_.fleet().replicas)),
+        flowing_(std::min(clients_, places_)),
+        inflow_(std::min(real(prefill_.fleet().replicas) / prompts_.each(),
+                         link_.saturation() * (1 - lengths_.rejected_share))),
+        together_(clients_together(clients_, prefill_.fleet().replicas)),
+        opening_(prefill_.serve(
+            {.others = std::min(together_, prefill_.places().count) - 1, .phases = 0})),
+        first_crossing_(link_.time(0, 0, opening_.prefill, opening_.fellows)) {}
+
+  [[nodiscard]] LoopResult solve() const {
+    const double crowd = clients_together(clients_, decode_.fleet().replicas);
+    const double most = std::min(crowd, decode_.places().count) - 1;
     const double others =
-        std::clamp(decoding / real(decode_.scenario.fleet.replicas) - decoding / clients, 0.0,
-                   decode_.places.count - 1);
-    LoopResult decoded{.service = decode_.model.serve({.others = others}), .running = decoding};
-    decoded.tpot = decoded.service.decode / lengths_.steps();
-    decoded.ttft.add_even(1, 0, 0);
+        least_fixed_point([&](double count) { return others_decoding(count, crowd); }, most);
+    const bool is_full = clients_ > places_ && others >= most;
+    const bool thrashes = is_full && decode_.places().limit == Limit::kv_capacity && most > 0;
+    const Service service =
+        decode_.serve({.others = others, .rework = thrashes ? decode_.occupancy().rework() : 0});
+    const Seconds decode = service.decode;
+    const Returns returns = returns_after(decode);
+    const double waves = requests_ / flowing_;
+    const Ending ending = ending_of(decode_,
+                                    {1 + others, flowing_ / std::min(crowd, 1 + most), waves,
+                                     burst_of(flowing_) / service.step.time},
+                                    service.step.time);
 
-    // Unequal answers make the others' arrivals random.
-    const double gap_variance =
-        std::min(1.0, clients * lengths_.output_deviation / lengths_.steps());
-    const double rate = std::min(decoding / decoded.service.decode / fitting_,
-                                 fullest * std::min(saturation_.prefill, saturation_.link));
-    const Load found{.pattern = decode_.scenario.load.pattern,
-                     .is_steady = true,
-                     .rate = rate * std::max(nearly_none, 1 - 1 / clients)};
-    const LoopResult prompts = loop_of(prefill_, found, gap_variance);
-    return after_prefill(prompts, link_time(prompts, found.rate, gap_variance), decoded);
-  }
+    // By Little's law, clients beyond what the slowest leg needs only wait.
+    const Seconds life = returns.ttft + decode;
+    const Seconds for_prefill = std::max(0.0, clients_ / inflow_ - life);
+    const double unplaced = std::max(0.0, clients_ - places_ * (life + for_prefill) / decode);
+    const Seconds cycle = life + for_prefill + unplaced / places_ * decode;
+    const double decode_ranks = real(decode_.fleet().all_ranks());
+    const double paused =
+        thrashes ? std::min(unplaced, decode_ranks * decode_.occupancy().preempted()) : 0;
 
-  /// The most that the decode pool can have, given the clients, its places and the legs before it.
-  [[nodiscard]] LoopResult steady(double clients) const {
-    constexpr int halvings = 20;
-    const double places = decode_.places.count * real(decode_.scenario.fleet.replicas);
-    const auto is_possible = [&](const LoopResult& loop) {
-      const double rate = loop.running / loop.service.decode;
-      return loop.running + rate * loop.ttft.mean() <= clients &&
-             rate <= fitting_ * std::min(saturation_.prefill, saturation_.link);
-    };
-    double high = std::min(clients, places);
-    if (LoopResult full = with_decoding(high, clients); is_possible(full)) {
-      full.limit = decode_.places.limit;
-      return full;
+    LoopResult result{.step = service.step,
+                      .prefill = opening_.prefill,
+                      .life = decode,
+                      .steady_duration = requests_ / clients_ * cycle,
+                      .running = clients_ / cycle * decode,
+                      .limit = is_full ? decode_.places().limit : Limit::none};
+    const double returning = 1 - clients_ / requests_;
+    const Seconds first_unplaced = add_first_requests(result.ttft, decode);
+    if (unplaced > 0) {
+      add_wait_for_place(result.ttft, returning, returns.ttft + for_prefill,
+                         (unplaced - paused) / decode_ranks, places_ / decode_ranks, decode,
+                         width_after(waves / 2, decode));
+    } else {
+      add_returns(result.ttft, returning, returns, for_prefill);
     }
-    double low = 0;
-    for (int step = 0; step < halvings; ++step) {
-      const double middle = (low + high) / 2;
-      (is_possible(with_decoding(middle, clients)) ? low : high) = middle;
-    }
-    return with_decoding((low + high) / 2, clients);
-  }
+    const bool link_binds = inflow_ < real(prefill_.fleet().replicas) / prompts_.each();
+    result.handover = first_unplaced + (1 - returning) * first_crossing_ +
+                      returning * (returns.crossing + (unplaced - paused) / places_ * decode +
+                                   (link_binds ? for_prefill : 0));
+    result.stalls = {
+        .preemptions = thrashes ? (1 - 1 / waves) * decode_.occupancy().preemptions() : 0,
+        .preempted = returning * paused / places_ * decode};
+    const Seconds thinning = clients_ / inflow_ < life || is_full ? ending.thinning : 0;
+    result.tpot = (decode - thinning + result.stalls.preempted) / lengths_.steps();
+    result.tpot_deviation = result.stalls.preempted / lengths_.steps();
 
-  /// All start together, and the first wave queues on itself. Prompts that share an iteration come
-  /// back together until unequal answers part them. Clients beyond what the slowest leg needs only
-  /// wait.
-  [[nodiscard]] LoopResult for_clients(const Load& load) const {
-    const double requests = std::max(1.0, decode_.requests());
-    const double clients = std::min(real(load.clients), requests);
-    const double waves = requests / clients;
-    const double most = fitting_ * saturation_.rate();
-    LoopResult result = steady(clients);
-
-    const double replicas = real(handover_.prefill.replicas);
-    const Service together = prefill_.model.serve(
-        {.others = std::clamp(clients / replicas, 1.0, prefill_.places.count) - 1, .phases = 0});
-    const Seconds queued = result.ttft.mean() - result.handover - prefill_.scenario.front_end;
-    const Seconds sharing = std::max(0.0, together.prefill - queued);
-    const Seconds scatter = lengths_.output_deviation * std::sqrt(6 * waves) * result.tpot;
-    const Seconds bunching = sharing * together.prefill / std::hypot(together.prefill, scatter);
-    const Seconds life = result.ttft.mean() + bunching + lengths_.steps() * result.tpot;
-    const Seconds excess = std::max(0.0, clients / most - life);
-    const double unplaced =
-        std::max(0.0, clients - decode_.places.count * real(decode_.scenario.fleet.replicas));
-    const Seconds burst =
-        std::max({(clients - replicas * (1 + together.fellows)) / fitting_ / saturation_.prefill,
-                  (clients - real(handover_.prefill.all_ranks())) / fitting_ / saturation_.link,
-                  unplaced * unplaced / clients / most});
-
-    const Mixture usual = std::exchange(result.ttft, {});
-    result.ttft.add_even(1 / waves, usual.mean() + sharing, burst);
-    result.ttft.add_all(1 - 1 / waves, usual, bunching + excess);
-    if (saturation_.rate() < saturation_.prefill) result.handover += (1 - 1 / waves) * excess;
-    const double straggle =
-        clients > 1 ? expected_slowest(clients) * lengths_.output_deviation * std::sqrt(waves) : 0;
-    const Seconds tail = std::min(straggle, lengths_.steps() / 2) * result.tpot;
-    // A way in that is busy throughout loses nothing to the opening burst.
-    const double inflow = fitting_ * std::min(saturation_.prefill, saturation_.link);
-    const double use = std::min(1.0, clients / (unplaced > 0 ? most : inflow) / life);
-    result.duration = std::max(waves * life + std::max((1 - use) * burst, tail),
-                               (requests - 1) / most + use * life / 2);
-    result.steady_duration = std::max(waves * life, requests / most);
+    const Seconds first = delay_ + opening_.prefill + first_crossing_;
+    const Seconds answer = decode - ending.thinning;
+    const Seconds by_clients = requests_ / clients_ * (result.ttft.mean() + answer);
+    const Seconds by_places = first + burst_of(flowing_) / 2 + waves * answer;
+    const Seconds by_prefill =
+        first + burst_of(requests_) + last_answer(decode_, inflow_, others / 2);
+    result.duration = std::max(std::max(by_clients, by_places) + ending.tail, by_prefill);
     return result;
   }
 
-  const LoopInputs& prefill_;
-  const LoopInputs& decode_;
+ private:
+  static constexpr std::size_t classes = 3;
+
+  /// Requests that follow an answer, in equal classes from the earliest waves to the last.
+  struct Returns {
+    std::array<PromptFlow, classes> flows{};
+    std::array<Seconds, classes> crossings{};
+    /// The share that comes back exactly as it left, and so meets no queue.
+    double unscattered = 0;
+    Seconds ttft = 0, crossing = 0;
+  };
+
+  /// From the first of this many that start together leaving prefill until the last does.
+  [[nodiscard]] Seconds burst_of(double requests) const {
+    const double replicas = real(prefill_.fleet().replicas);
+    const double links = real(prefill_.fleet().all_ranks());
+    return std::max({0.0,
+                     (requests - replicas * (1 + opening_.fellows)) / replicas * prompts_.each(),
+                     (requests - links) / link_.saturation() / (1 - lengths_.rejected_share)});
+  }
+
+  [[nodiscard]] Seconds scatter_in_time(double answers, Seconds decode) const {
+    return scatter_after(lengths_, answers) / lengths_.steps() * decode;
+  }
+  [[nodiscard]] Seconds width_after(double answers, Seconds decode) const {
+    return std::hypot(flowing_ / inflow_, scatter_in_time(answers, decode));
+  }
+
+  [[nodiscard]] Returns returns_after(Seconds decode) const {
+    const double replicas = real(prefill_.fleet().replicas);
+    const double answers = std::max(1.0, requests_ / flowing_ - 1);
+    const Seconds first = delay_ + opening_.prefill + first_crossing_;
+    const Seconds round = decode + (clients_ > places_ ? 0 : first);
+    const Seconds step = decode / lengths_.steps();
+    Returns returns{.unscattered = step / std::hypot(step, scatter_in_time(1, decode))};
+    for (std::size_t i = 0; i < classes; ++i) {
+      const double done = 0.5 + answers * (static_cast<double>(i) + 0.5) / classes;
+      // A wave that is as wide as a round has run into the next.
+      const Seconds width = std::hypot(width_after(done, decode), opening_.prefill);
+      const Seconds spread = width / std::pow(1 + std::pow(width / round, 8), 1.0 / 8);
+      const double rate = std::min(inflow_, (flowing_ - 1) / spread);
+      // Only those that scatter can crowd together, so the queue is bounded by their root.
+      const double scattered = rate * std::min(scatter_in_time(done, decode), round) / 3;
+      const double slack = 1 / (2 * std::sqrt(std::max(0.25, scattered)));
+      const double use = rate / replicas * prompts_.each();
+      const PromptFlow& flow = returns.flows.at(i) =
+          prompts_.flow({.rate = rate / replicas,
+                         .variance = variance_behind_router(prefill_, 1),
+                         .least_slack = std::hypot(1 - use, slack),
+                         .most = together_});
+      returns.crossings.at(i) = link_.time(link_.queue({rate, 1, slack}), flow.total - flow.prefill,
+                                           flow.prefill, flow.together - 1);
+      returns.crossing += returns.crossings.at(i) / classes;
+      returns.ttft += (delay_ + flow.total + returns.crossings.at(i)) / classes;
+    }
+    returns.ttft = std::lerp(returns.ttft, first, returns.unscattered);
+    returns.crossing = std::lerp(returns.crossing, first_crossing_, returns.unscattered);
+    return returns;
+  }
+
+  /// That a request decodes beside, if its batch is taken to have this many.
+  [[nodiscard]] double others_decoding(double others, double crowd) const {
+    const double replicas = real(decode_.fleet().replicas);
+    const Seconds decode = decode_.serve({.others = others}).decode;
+    const double let_through =
+        std::min(crowd - 1,
+                 others_present(inflow_ / replicas, decode, std::max(crowd, requests_ / replicas)));
+    if (requests_ <= clients_) return let_through;
+    const double in_turn = (crowd - 1) * decode / (decode + returns_after(decode).ttft);
+    return std::lerp(std::min(let_through, in_turn), let_through, clients_ / requests_);
+  }
+
+  /// Returns the mean request's part of their wait for a place.
+  Seconds add_first_requests(Mixture& ttft, Seconds decode) const {
+    const Seconds least = delay_ + first_crossing_;
+    // Where prefill is the slower, places are free again before it gets to them.
+    const double unhindered = places_ / inflow_ < decode ? flowing_ : clients_;
+    const Seconds burst = burst_of(unhindered);
+    for (std::size_t i = 0; i < opening_.prefills.size(); ++i)
+      ttft.add_even(prefill_.prompts()[i].share * unhindered / requests_,
+                    least + opening_.prefills[i], burst);
+    if (unhindered == clients_) return 0;
+    const WaitingLine line{places_, burst, decode,
+                           std::min(decode, width_after(clients_ / places_ / 2, decode))};
+    Mixture waits;
+    line.add_waits(waits, places_, clients_, 1 / requests_, 0);
+    ttft.add_all(1, waits, least + opening_.prefill);
+    return std::max(
+        0.0, waits.mean() - (clients_ - places_) / requests_ * (burst + burst_of(clients_)) / 2);
+  }
+
+  void add_returns(Mixture& ttft, double share, const Returns& returns, Seconds later) const {
+    ttft.add_even(share * returns.unscattered, delay_ + opening_.prefill + first_crossing_ + later,
+                  0);
+    for (std::size_t i = 0; i < classes; ++i)
+      prompts_.add_latencies(ttft, returns.flows.at(i), share * (1 - returns.unscattered) / classes,
+                             delay_ + returns.crossings.at(i) + later);
+  }
+
+  const ServiceModel& prefill_;
+  const ServiceModel& decode_;
   const Lengths& lengths_;
-  const Handover& handover_;
-  Saturation saturation_;
-  /// The share of the requests that are not rejected.
-  double fitting_ = 1 - lengths_.rejected_share;
-  /// Of the mean prompt's KV, over an idle link.
-  Seconds crossing_;
+  PromptQueue prompts_;
+  Crossing link_;
+  Seconds delay_;
+  /// Of the whole fleet. `flowing_` clients have a place, and `inflow_` a second can reach one.
+  double requests_, clients_, places_, flowing_, inflow_;
+  /// The clients that start on one prefill replica, and how the first of them are served.
+  double together_;
+  Service opening_;
+  Seconds first_crossing_;
 };
 
 }  // namespace
 
-Saturation tandem_saturation(const LoopInputs& prefill, const LoopInputs& decode) {
-  const Lengths& lengths = decode.lengths;
-  if (lengths.steps() == 0) return {.prefill = prefill.saturation_rate()};
-  const Scenario& scenario = decode.scenario;
-  return {.prefill = prefill.saturation_rate(),
-          .link = scenario.kv_bandwidth() / prompt_bytes(*scenario.handover, lengths) /
-                  lengths.decoding_share / (1 - lengths.rejected_share),
-          .decode = decode.saturation_rate()};
+Saturation tandem_saturation(const LoopInputs& prefill, const LoopInputs& decode,
+                             double (*rate_of)(const ServiceModel&)) {
+  const Lengths& lengths = decode.model.lengths();
+  if (lengths.steps() == 0) return {.prefill = rate_of(prefill.model)};
+  return {.prefill = rate_of(prefill.model),
+          .link = link_saturation(decode.scenario, lengths),
+          .decode = rate_of(decode.model)};
 }
 
 LoopResult tandem(const LoopInputs& prefill, const LoopInputs& decode) {
-  return decode.lengths.steps() > 0 ? TandemQueues(prefill, decode).solve() : one_pool(prefill);
+  if (decode.model.lengths().steps() == 0) return one_pool(prefill);
+  return decode.scenario.load.clients > 0 ? TandemClients(prefill, decode).solve()
+                                          : at_rate(prefill, decode);
 }
 
 }  // namespace isopleth::serving

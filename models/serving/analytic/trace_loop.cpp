@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t most_samples = 500;
 /// Requests by how busy they find the fleet, and finer towards the busiest.
 constexpr std::array class_edges = {0.0, 0.25, 0.5, 0.75, 0.9, 0.96, 0.985, 1.0};
+/// Stalls are those of the class that this share of the requests falls in.
+constexpr double typical_class = 0.8;
 /// Faster arrivals add to the backlog, and no longer to the batch.
 constexpr double highest_use = 0.95;
 /// A burst does not last long enough to build a steady state's queue.
@@ -40,12 +42,12 @@ class TraceLoop {
         requests_(inputs.summary.requests()),
         rate_(inputs.scenario.load.rate),
         stride_((requests_.size() + most_samples - 1) / most_samples),
-        saturation_(inputs.saturation_rate()) {}
+        saturation_(sustained_rate(inputs.model)) {}
 
   [[nodiscard]] LoopResult solve() const {
     LoopResult result = open_loop(in_);
     if (rate_ >= saturation_) return result;
-    const Seconds life = steady(mean_of(local_rates(result.service.total()))).service.total();
+    const Seconds life = steady(mean_of(local_rates(result.life))).life;
     const std::vector<double> rates = local_rates(life);
     const std::vector<Seconds> waits = backlogs();
 
@@ -55,9 +57,10 @@ class TraceLoop {
     for (std::size_t i = 0; i + 1 < class_edges.size(); ++i) {
       const double share = class_edges.at(i + 1) - class_edges.at(i);
       const LoopResult local = steady(class_mean(rates, i));
-      const Seconds counted = local.ttft.mean() - in_.scenario.front_end - local.service.prefill;
+      const Seconds counted = local.ttft.mean() - in_.scenario.front_end - local.prefill;
       result.ttft.add_all(share, local.ttft, std::max(0.0, class_mean(waits, i) - counted));
       result.tpot += share * local.tpot;
+      if (class_edges.at(i) < typical_class) result.stalls = local.stalls;
       tpot_squared +=
           share * (local.tpot * local.tpot + local.tpot_deviation * local.tpot_deviation);
     }
@@ -70,8 +73,7 @@ class TraceLoop {
     Scenario scenario = in_.scenario;
     scenario.load.rate = std::clamp(rate, rate_ / real(std::ssize(requests_)),
                                     std::max(rate_, highest_use * saturation_));
-    return open_loop(
-        {scenario, in_.summary, in_.lengths, in_.model, in_.places, requests_in_a_burst});
+    return open_loop({scenario, in_.summary, in_.model, requests_in_a_burst});
   }
 
   /// Sorted: the rate of other arrivals within a request's `life`, less the scatter that Poisson
@@ -100,12 +102,13 @@ class TraceLoop {
   /// as one server.
   [[nodiscard]] std::vector<Seconds> backlogs() const {
     const Fleet& fleet = in_.scenario.fleet;
-    const Service packed = in_.model.serve({.others = in_.places.count - 1, .phases = 0});
+    const Service packed = in_.model.serve({.others = in_.model.places().count - 1, .phases = 0});
     const Seconds per_token =
-        packed.prefill / (1 + packed.fellows) / in_.lengths.input / real(fleet.replicas);
+        packed.prefill / (1 + packed.fellows) / in_.model.lengths().input / real(fleet.replicas);
     // Work that the other ranks, and the other places, take without anyone waiting.
-    const Seconds other_ranks = real(fleet.all_ranks() - 1) * in_.lengths.input * per_token;
-    const Seconds other_places = (in_.places.count * real(fleet.replicas) - 1) / saturation_;
+    const Seconds other_ranks = real(fleet.all_ranks() - 1) * in_.model.lengths().input * per_token;
+    const Seconds other_places =
+        (in_.model.places().count * real(fleet.replicas) - 1) / saturation_;
     const Count longest = fleet.longest_context();
 
     std::vector<Seconds> waits;

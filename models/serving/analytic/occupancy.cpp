@@ -1,0 +1,133 @@
+#include "models/serving/analytic/occupancy.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/serving/analytic/roots.hpp"
+
+namespace isopleth::serving {
+namespace {
+
+/// How many of `kinds` turn up in this many draws.
+double distinct(double kinds, double draws) {
+  return std::min(draws, kinds * (1 - std::pow(1 - 1 / kinds, draws)));
+}
+
+Bytes mean_sequence(const Fleet& fleet, const Lengths& lengths) {
+  const double unfilled = real(fleet.engine.block_tokens - 1) / 2;
+  const MemoryBudget& memory = fleet.memory;
+  return memory.kept * lengths.context + memory.kept_in_window.total(lengths.kept) +
+         memory.per_token() * unfilled + memory.state;
+}
+
+/// A cache-aware router gives each rank prefixes of its own. But clients that start on cold caches
+/// are dealt out blindly, and the copies that they make last.
+double prefixes_of_a_rank(const Fleet& fleet, const Load& load) {
+  const double prefixes = real(load.pattern.prefixes);
+  if (fleet.router != Router::cache_aware) return prefixes;
+  const double ranks = real(fleet.all_ranks());
+  const double blind = load.pattern.warm_cache ? 0 : real(load.clients);
+  return std::max(
+      1.0, distinct(prefixes, blind / ranks) + (prefixes - distinct(prefixes, blind)) / ranks);
+}
+
+}  // namespace
+
+Occupancy::Occupancy(const Fleet& fleet, const Lengths& lengths, const Reuse& reuse)
+    : fleet_(fleet),
+      lengths_(lengths),
+      prefixes_(reuse.prefixes),
+      shared_(fleet.memory.kept * std::min(reuse.prefix_tokens, lengths.input - 1)),
+      own_(mean_sequence(fleet, lengths) - shared_) {}
+
+double Occupancy::distinct_prefixes(double requests) const {
+  return shared_ > 0 ? distinct(prefixes_, requests) : 0;
+}
+
+Bytes Occupancy::held_by(double requests) const {
+  return requests * own_ + distinct_prefixes(requests) * shared_;
+}
+
+double Occupancy::fitting(Bytes each) const {
+  const Bytes cache = fleet_.memory.cache;
+  const auto lack = [&](double requests) {
+    return requests * each + distinct_prefixes(requests) * shared_ - cache;
+  };
+  const double fit = shared_ > 0
+                         ? root_between(lack, {0, -cache}, {cache / each, lack(cache / each)})
+                         : cache / each;
+  // What is left over is too small for another: half of one on average, where lengths vary.
+  return std::max(1.0, lengths_.input_deviation > 0 ? fit - 0.5 : std::floor(fit));
+}
+
+/// What the running requests have yet to generate is spread evenly from nothing to a whole answer.
+double Occupancy::places() const {
+  const double answer = 2 * std::max(0.0, lengths_.context - lengths_.input);
+  const double reserve = std::min(answer, real(fleet_.engine.output_reserve));
+  const double reserved = reserve > 0 ? reserve * (1 - reserve / (2 * answer)) : 0;
+  return fitting(own_ + fleet_.memory.kept * reserved);
+}
+
+double Occupancy::places_at_first() const {
+  const double reserve = std::min(lengths_.output - 1, real(fleet_.engine.output_reserve));
+  const Bytes each =
+      fleet_.memory.paged(std::llround(lengths_.input + reserve), fleet_.engine.block_tokens);
+  return std::max(places(), fitting(std::max(1.0, each - shared_)));
+}
+
+double Occupancy::prefixes_kept(double requests) const {
+  if (shared_ == 0) return prefixes_;
+  const Bytes idle = std::max(0.0, fleet_.memory.cache - held_by(requests));
+  const Bytes each = shared_ / fleet_.memory.kept * fleet_.memory.per_token();
+  return std::min(prefixes_, distinct_prefixes(requests) + idle / each);
+}
+
+/// What a request grows by beyond the room that it was admitted with, as a share of that room.
+double Occupancy::unreserved_growth() const {
+  const double reserve = real(fleet_.engine.output_reserve);
+  if (fleet_.memory.kept == 0) return 0;
+  return std::max(0.0, lengths_.output - 1 - reserve) / (lengths_.input + reserve);
+}
+
+/// A request that takes the last room is preempted if the others outgrow what it left before one of
+/// them ends. Where answers are much longer than prompts, that befalls it again and again.
+double Occupancy::preemptions() const {
+  const double growth = unreserved_growth();
+  return growth > 0 ? -growth * std::expm1(-1 / growth) * std::max(1.0, growth / 4) : 0;
+}
+
+/// Answers end at random, so the free room wanders. New prompts fill each peak, and then wait.
+double Occupancy::preempted() const {
+  constexpr double share_of_a_swing = 0.15;
+  return share_of_a_swing * unreserved_growth() * std::sqrt(places());
+}
+
+/// With a prefix cache, it computes again only the blocks that the others took.
+double Occupancy::rework() const {
+  if (fleet_.engine.swaps_out) return 0;
+  return preemptions() * (fleet_.engine.prefix_cache ? std::min(1.0, preemptions()) : 1);
+}
+
+/// A rank has a request's prefix if it has been sent it before, and has not had to evict it.
+Reuse reuse_of_prefixes(const Scenario& scenario, const Lengths& lengths, double running) {
+  const Fleet& fleet = scenario.prefilling();
+  const Load& load = scenario.load;
+  Reuse reuse{.prefix_tokens = real(load.pattern.prefix_tokens),
+              .prefixes = prefixes_of_a_rank(fleet, load)};
+  reuse.chance = Occupancy(fleet, lengths, reuse).prefixes_kept(running) / reuse.prefixes;
+  if (load.pattern.warm_cache) return reuse;
+
+  const bool leaves_ranks_idle = fleet.router != Router::round_robin && load.clients > 0;
+  const Count ranks =
+      leaves_ranks_idle ? std::min(load.clients, fleet.all_ranks()) : fleet.all_ranks();
+  const double sent = std::max(1.0, real(load.pattern.requests) / real(ranks));
+  const double filling =
+      reuse.chance < 1 && reuse.prefixes > 1
+          ? std::min(sent, std::log1p(-reuse.chance) / std::log1p(-1 / reuse.prefixes))
+          : sent;
+  reuse.chance =
+      (filling - distinct(reuse.prefixes, filling) + (sent - filling) * reuse.chance) / sent;
+  return reuse;
+}
+
+}  // namespace isopleth::serving
