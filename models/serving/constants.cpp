@@ -17,8 +17,10 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "The same for FP4 products"},
     {&Constants::unpacking_efficiency, "unpacking_efficiency", "", 0.01, 1, 0.3,
      "The same for weights in a format that the GPU lacks, unpacked to bf16"},
+    {&Constants::block_scale_efficiency, "block_scale_efficiency", "", 0.01, 1, 0.3,
+     "What scales for each block of FP8 weights leave of the FP8 rate"},
     {&Constants::expert_efficiency, "expert_efficiency", "", 0.01, 1, 0.4,
-     "The same for the grouped products of experts"},
+     "A further factor for the grouped products of experts"},
     {&Constants::weight_efficiency, "weight_efficiency", "", 0.01, 1, 0.15,
      "Share of memory bandwidth at which weights stream"},
     {&Constants::four_bit_streaming, "four_bit_streaming", "", 0.01, 1, 0.25,
@@ -27,18 +29,24 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "The same for weights that are unpacked"},
     {&Constants::expert_streaming, "expert_streaming", "", 0.01, 1, 0.2,
      "A further factor for the weights of experts"},
+    {&Constants::fp4_expert_streaming, "fp4_expert_streaming", "", 0.01, 1, 0.2,
+     "In place of that and four_bit_streaming, for four-bit experts"},
+    {&Constants::expert_padding, "expert_padding", "", 0, 1000, 1,
+     "Rows of padding for each of a GPU's experts, where they are in block-scaled FP8"},
     {&Constants::routing_skew, "routing_skew", "", 0, 10, 0.5,
      "The parameter routing_skew, where it is not given"},
     {&Constants::balancing, "balancing", "", 0, 1000, 0.5,
      "The skew of GPUs' loads falls by 1 + this times redundant_experts over the experts"},
     {&Constants::kv_efficiency, "kv_efficiency", "", 0.01, 1, 0.25,
      "Share of memory bandwidth at which the KV cache is read"},
-    {&Constants::attention_efficiency, "attention_efficiency", "", 0.01, 1, 0.35,
+    {&Constants::attention_efficiency, "attention_efficiency", "", 0.01, 1, 0.15,
      "Share of the bf16 peak that attention reaches"},
     {&Constants::latent_efficiency, "latent_efficiency", "", 0.01, 2, 0.5,
      "The same in decoding over a latent cache; above 1 where that runs in FP8"},
     {&Constants::attention_fill, "attention_fill", "", 0, 1000, 1,
      "Sequences times KV heads on a GPU at which reading the cache reaches half that rate"},
+    {&Constants::latent_fill, "latent_fill", "", 0, 1000, 1,
+     "The same for a latent cache"},
     {&Constants::activation_passes, "activation_passes", "", 0, 100, 0.6,
      "Times that a block's norms, residuals and casts move a token's activations"},
     {&Constants::routing_passes, "routing_passes", "", 0, 100, 0.8,
@@ -109,10 +117,12 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
 
 /// Kernels are tuned for each generation of GPU.
 constexpr std::array by_architecture = {
-    &Constants::compute_efficiency, &Constants::unpacking_efficiency, &Constants::expert_efficiency,
+    &Constants::compute_efficiency, &Constants::unpacking_efficiency,
+    &Constants::block_scale_efficiency, &Constants::expert_efficiency,
     &Constants::weight_efficiency, &Constants::four_bit_streaming, &Constants::unpacked_streaming,
-    &Constants::expert_streaming, &Constants::kv_efficiency, &Constants::attention_efficiency,
-    &Constants::latent_efficiency, &Constants::attention_fill, &Constants::routing_passes,
+    &Constants::expert_streaming, &Constants::fp4_expert_streaming, &Constants::expert_padding,
+    &Constants::kv_efficiency, &Constants::attention_efficiency, &Constants::latent_efficiency,
+    &Constants::attention_fill, &Constants::latent_fill, &Constants::routing_passes,
     &Constants::scale_up_efficiency, &Constants::scale_up_round_us, &Constants::nic_exchange_us,
     &Constants::layer_us, &Constants::expert_layer_us, &Constants::latent_layer_us,
     &Constants::block_scale_us, &Constants::prefill_launch_us, &Constants::busy_power,
@@ -120,13 +130,14 @@ constexpr std::array by_architecture = {
 
 /// Each engine has kernels and host code of its own.
 constexpr std::array by_engine = {
-    &Constants::compute_efficiency, &Constants::expert_efficiency, &Constants::weight_efficiency,
-    &Constants::expert_streaming, &Constants::kv_efficiency, &Constants::latent_efficiency,
-    &Constants::activation_passes, &Constants::routing_passes, &Constants::scale_up_round_us,
-    &Constants::layer_us, &Constants::expert_layer_us, &Constants::block_scale_us,
-    &Constants::prefill_launch_us, &Constants::sequence_us, &Constants::iteration_us,
-    &Constants::draft_us, &Constants::stream_us, &Constants::front_end_ms,
-    &Constants::pool_router_ms, &Constants::admission_steps};
+    &Constants::compute_efficiency, &Constants::block_scale_efficiency,
+    &Constants::expert_efficiency, &Constants::weight_efficiency, &Constants::expert_streaming,
+    &Constants::fp4_expert_streaming, &Constants::expert_padding, &Constants::kv_efficiency,
+    &Constants::latent_efficiency, &Constants::activation_passes, &Constants::routing_passes,
+    &Constants::scale_up_round_us, &Constants::layer_us, &Constants::expert_layer_us,
+    &Constants::block_scale_us, &Constants::prefill_launch_us, &Constants::sequence_us,
+    &Constants::iteration_us, &Constants::draft_us, &Constants::stream_us,
+    &Constants::front_end_ms, &Constants::pool_router_ms, &Constants::admission_steps};
 // clang-format on
 
 }  // namespace

@@ -15,10 +15,11 @@ namespace serving {
 
 struct Constants {
   double compute_efficiency, fp8_efficiency, fp4_efficiency, unpacking_efficiency,
-      expert_efficiency;
-  double weight_efficiency, four_bit_streaming, unpacked_streaming, expert_streaming, routing_skew,
-      balancing;
-  double kv_efficiency, attention_efficiency, latent_efficiency, attention_fill;
+      block_scale_efficiency, expert_efficiency;
+  double weight_efficiency, four_bit_streaming, unpacked_streaming, expert_streaming,
+      fp4_expert_streaming;
+  double expert_padding, routing_skew, balancing;
+  double kv_efficiency, attention_efficiency, latent_efficiency, attention_fill, latent_fill;
   double activation_passes, routing_passes;
   double scale_up_efficiency, nic_efficiency, scale_up_round_us, nic_round_us;
   double nic_reduction_us, nic_exchange_us;

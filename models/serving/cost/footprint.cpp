@@ -48,15 +48,6 @@ void add_state(Footprint& block, const BlockShape& shape, Count tp) {
   block.cache_heads = std::max(block.cache_heads, real(shape.heads / tp));
 }
 
-bool is_block_scaled(const BlockKind& kind) {
-  return std::ranges::any_of(
-      kind.shape.experts > 0 ? kind.shape.expert_matrices : kind.shape.matrices,
-      [&](const Matrix& matrix) {
-        const WeightEncoding& encoding = kind.encodings->of(matrix);
-        return encoding.format == WeightFormat::fp8 && encoding.group > 0;
-      });
-}
-
 double share_of(const Matrix& matrix, Count ways) {
   return matrix.split == Matrix::Split::replicated ? 1 : 1 / real(std::min(ways, matrix.most_ways));
 }
@@ -129,7 +120,6 @@ Footprint block_footprint(const BlockKind& block, const Llm& llm, const Gpu& gpu
                           const Layout& layout) {
   const BlockShape& shape = block.shape;
   Footprint result{.blocks = 1,
-                   .scaled_blocks = is_block_scaled(block) ? 1.0 : 0.0,
                    .activations = activations(shape, llm, layout),
                    .expert_workspace = expert_workspace(shape, layout)};
   result.dense.add(real(shape.other_parameters) / real(layout.tp) + llm.parameters_around_block(),
@@ -140,6 +130,7 @@ Footprint block_footprint(const BlockKind& block, const Llm& llm, const Gpu& gpu
   if (shape.experts > 0) add_experts(result, block, gpu, layout);
   for (const Cache& cache : shape.caches) add_cache(result, cache, shape, layout);
   add_state(result, shape, layout.tp);
+  if ((shape.experts > 0 ? result.routed : result.dense).block_scaled > 0) result.scaled_blocks = 1;
   return result;
 }
 

@@ -40,11 +40,14 @@ Exchanges attained_exchanges(const Deployment& deployment, const Constants& cons
 
 Routing routing_of(const Deployment& deployment, const Constants& constants) {
   const Layout& layout = deployment.layout;
-  if (layout.ep == 1 || !deployment.has_experts()) return {constants.routing_skew};
+  if (!deployment.has_experts()) return {};
+  const Weights& routed = deployment.path.routed;
   const double copies =
       real(layout.redundant_experts) / real(deployment.path.experts - layout.redundant_experts);
-  return {constants.routing_skew, expected_slowest(real(layout.ep)),
-          1 / (1 + constants.balancing * copies)};
+  return {.skew = constants.routing_skew,
+          .busiest = layout.ep > 1 ? expected_slowest(real(layout.ep)) : 0,
+          .unbalanced = 1 / (1 + constants.balancing * copies),
+          .padding = constants.expert_padding * routed.block_scaled / routed.parameters};
 }
 
 /// What some kinds of block add to the small kernels that every layer has.
@@ -82,9 +85,10 @@ ForwardPassCost::ForwardPassCost(const Deployment& deployment, const Constants& 
       constants_(constants),
       routing_(routing_of(deployment, constants)),
       exchanges_(attained_exchanges(deployment, constants)),
-      dense_(rates_for(deployment.path.dense)),
-      experts_(rates_for(deployment.path.routed)),
-      head_(rates_for(deployment.head)),
+      dense_(rates_for(deployment.path.dense, 1, constants.four_bit_streaming)),
+      experts_(rates_for(deployment.path.routed, constants.expert_streaming,
+                         constants.fp4_expert_streaming)),
+      head_(rates_for(deployment.head, 1, constants.four_bit_streaming)),
       attention_{deployment.gpu->cache_read_rate() * constants.kv_efficiency,
                  deployment.gpu->attention_rate() * constants.attention_efficiency},
       small_kernels_(deployment.path.blocks / 2 * constants.layer_us * microsecond),
@@ -94,7 +98,6 @@ ForwardPassCost::ForwardPassCost(const Deployment& deployment, const Constants& 
       routing_each_(constants.routing_passes * deployment.path.expert_blocks *
                     deployment.path.routed_values * bytes_per_activation /
                     deployment.gpu->streaming_rate()) {
-  experts_.bytes *= constants.expert_streaming;
   experts_.flops *= constants.expert_efficiency;
   if (measured() != nullptr)
     small_kernels_ = std::max(0.0, small_kernels_ - measured()->fixed_time());
@@ -102,7 +105,8 @@ ForwardPassCost::ForwardPassCost(const Deployment& deployment, const Constants& 
 }
 
 /// Of weights in several formats, the mean rates.
-ForwardPassCost::Rates ForwardPassCost::rates_for(const Weights& weights) const {
+ForwardPassCost::Rates ForwardPassCost::rates_for(const Weights& weights, double wide_streaming,
+                                                  double four_bit_streaming) const {
   if (weights.parameters == 0) return {unbounded, unbounded};
   const Gpu& gpu = *deployment_->gpu;
   double time =
@@ -114,10 +118,14 @@ ForwardPassCost::Rates ForwardPassCost::rates_for(const Weights& weights) const 
     if (weights.native.at(i) > 0)
       time += weights.native.at(i) / (gpu.product_rate(format) * derating);
   }
-  const auto slowed = [](double share, double factor) { return 1 - share + share / factor; };
-  return {.bytes = gpu.streaming_rate() * constants_.weight_efficiency /
-                   slowed(weights.four_bit_bytes / weights.bytes, constants_.four_bit_streaming) /
-                   slowed(weights.unpacked / weights.parameters, constants_.unpacked_streaming),
+  if (weights.block_scaled > 0)
+    time += weights.block_scaled * (1 / constants_.block_scale_efficiency - 1) /
+            (gpu.product_rate(NumberFormat::fp8) * constants_.fp8_efficiency);
+  const double slowdown =
+      std::lerp(1 / wide_streaming, 1 / four_bit_streaming,
+                weights.four_bit_bytes / weights.bytes) *
+      std::lerp(1, 1 / constants_.unpacked_streaming, weights.unpacked / weights.parameters);
+  return {.bytes = gpu.streaming_rate() * constants_.weight_efficiency / slowdown,
           .flops = weights.parameters / time * constants_.compute_efficiency};
 }
 
@@ -176,7 +184,8 @@ Usage ForwardPassCost::usage(double tokens, double all_tokens, double sampled) c
     return Usage{kernel.bytes / deployment.gpu->memory_bandwidth,
                  kernel.flops / (2 * weights.parameters) * weights.least_time};
   };
-  const ExpertWork mean = expert_work(deployment, all_tokens, {routing_.skew});
+  const ExpertWork mean =
+      expert_work(deployment, all_tokens, {.skew = routing_.skew, .padding = routing_.padding});
   return of(deployment.path.dense, products(deployment.path.dense, tokens)) +
          of(deployment.head, products(deployment.head, sampled)) +
          of(deployment.path.routed, mean.products) +

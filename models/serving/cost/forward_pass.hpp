@@ -62,7 +62,9 @@ class ForwardPassCost {
     FlopsPerSecond flops;
   };
 
-  [[nodiscard]] Rates rates_for(const Weights& weights) const;
+  /// The last two are factors on streaming, for weights of over four bits and for the others.
+  [[nodiscard]] Rates rates_for(const Weights& weights, double wide_streaming,
+                                double four_bit_streaming) const;
   static void add_kernel(StepParts& parts, const Kernel& kernel, const Rates& rates,
                          Seconds measured = 0);
 

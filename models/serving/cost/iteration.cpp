@@ -47,7 +47,8 @@ double IterationCost::ways_of(double tokens) const {
 }
 
 /// Decodes spread evenly over a pipeline's micro-batches, and prompts over as many as they fill.
-/// They keep their order from stage to stage, so the heaviest sets the pace.
+/// They keep their order from stage to stage, so the heaviest sets the pace. The last stage also
+/// samples for each, and the fuller the pipeline, the more of that the others wait for.
 IterationCost::Piece IterationCost::piece_of(const Batch& batch) const {
   const Deployment& deployment = pass_.deployment();
   const double stages = real(deployment.layout.pp);
@@ -66,6 +67,7 @@ IterationCost::Piece IterationCost::piece_of(const Batch& batch) const {
   const bool is_graph = batch.prompt_tokens == 0 && each * decodes <= batching_.graph_tokens;
   const double padded = each * (is_graph ? graph_size(decodes) : decodes);
   return {.times = pace * ways,
+          .head_times = std::max(pace, decode_ways * decode_ways / stages) * ways,
           .decodes = decodes,
           .tokens = padded + prompt_tokens,
           .all_tokens = batch.all_tokens * (each * decodes + prompt_tokens) /
@@ -80,9 +82,10 @@ Line IterationCost::reads_of(const Batch& batch, const Piece& piece, Seconds& ho
   const MeasuredKernels* tables = pass_.measured();
   if (tables == nullptr || !tables->decodes || batch.decodes == 0) {
     // A few sequences and heads cannot keep the whole GPU reading.
-    const double underfill =
-        1 + pass_.constants().attention_fill /
-                (std::max(1.0, piece.decodes) * pass_.deployment().path.cache_heads);
+    const Footprint& path = pass_.deployment().path;
+    const double fill =
+        path.latent_blocks > 0 ? pass_.constants().latent_fill : pass_.constants().attention_fill;
+    const double underfill = 1 + fill / (std::max(1.0, piece.decodes) * path.cache_heads);
     return {.slope = underfill * piece.of_reads};
   }
   constexpr double reach = 1.1;
@@ -167,7 +170,7 @@ IterationCost::Breakdown IterationCost::break_down(const Batch& batch) const {
   Breakdown result{.parts = {.overhead = host, .draft = drafting(batch)}};
   const Line reads = reads_of(batch, piece, result.timing.holds_to);
   result.reads = piece.times * reads;
-  result.parts.add(pass_.head(piece.sampled), piece.times);
+  result.parts.add(pass_.head(piece.sampled), piece.head_times);
   const Line around{result.parts.total()};
   result.parts.add(layers, piece.times);
   result.parts.network += dispatch * (2 - ways_of(batch.decodes + batch.prompt_tokens));

@@ -118,8 +118,8 @@ class IterationCost {
  private:
   /// One of the like micro-batches of an iteration.
   struct Piece {
-    /// How many of them a GPU takes in turn.
-    double times;
+    /// How many of them a GPU takes in turn, and for how many a round waits at the head.
+    double times, head_times;
     double decodes;
     /// With drafts and padding: through the layers, over all ranks, and through the head.
     double tokens, all_tokens, sampled;

@@ -55,28 +55,38 @@ double engines_share(const Layout& layout, const MemorySettings& settings,
                                              : constants.memory_fraction;
 }
 
+struct EnginesCache {
+  Bytes size;
+  double share;
+};
+
 /// vLLM's share is of all memory, and TensorRT-LLM's of what its peak leaves. SGLang's is of what
-/// is free before it loads, and is for the weights and the cache alone.
-Bytes engines_cache(const Deployment& deployment, const PipelineStage& stage,
-                    const MemorySettings& settings, const Constants& constants) {
+/// is free before it loads, and is for the weights and the cache alone. Its default is a guess,
+/// which anyone would raise if it left next to nothing of the room that there is.
+EnginesCache engines_cache(const Deployment& deployment, const PipelineStage& stage,
+                           const MemorySettings& settings, const Constants& constants) {
+  constexpr double least_of_the_room = 0.25;
   const Bytes usable = deployment.gpu->usable_part(settings.total);
   const Bytes outside = outside_tensors(deployment, constants);
   const Bytes loaded = stage.weights + deployment.rotary_table;
   const Bytes left =
       usable - outside - loaded - peak_activations(deployment, stage, settings, constants) -
       bytes_per_graph_token * std::max(0.0, settings.graph_tokens - usual_graph_tokens);
-  const double share = engines_share(deployment.layout, settings, constants);
-  if (deployment.layout.engine == EngineName::trtllm) return std::min(left, share * left);
-  if (deployment.layout.engine == EngineName::sglang)
-    return std::min(left, share * (usable - outside) - loaded);
-  return left - (1 - share) * usable;
+  double share = engines_share(deployment.layout, settings, constants);
+  if (deployment.layout.engine == EngineName::trtllm) return {std::min(left, share * left), share};
+  if (deployment.layout.engine != EngineName::sglang) return {left - (1 - share) * usable, share};
+  if (!settings.share && left > 0)
+    share = std::max(
+        share, std::ceil(1000 * (loaded + least_of_the_room * left) / (usable - outside)) / 1000);
+  return {std::min(left, share * (usable - outside) - loaded), share};
 }
 
 MemoryBudget stage_budget(const Deployment& deployment, const PipelineStage& stage,
                           const MemorySettings& settings, const Constants& constants) {
+  const EnginesCache usual = engines_cache(deployment, stage, settings, constants);
   MemoryBudget budget{.total = settings.total,
                       .weights = stage.weights,
-                      .share = engines_share(deployment.layout, settings, constants),
+                      .share = usual.share,
                       .kept = stage.kept,
                       .state = stage.state,
                       .kept_in_window = stage.kept_in_window};
@@ -85,8 +95,7 @@ MemoryBudget stage_budget(const Deployment& deployment, const PipelineStage& sta
     budget.cache = *settings.cache;
     budget.reserved = std::max(0.0, free - budget.cache);
   } else {
-    budget.cache = settings.reserved ? free - *settings.reserved
-                                     : engines_cache(deployment, stage, settings, constants);
+    budget.cache = settings.reserved ? free - *settings.reserved : usual.size;
     budget.reserved = settings.reserved.value_or(free - budget.cache);
   }
   budget.tokens = budget.per_token() > 0

@@ -21,13 +21,14 @@ void Weights::add(double count, const WeightEncoding& encoding, const Gpu& gpu) 
   bytes += count * encoding.bytes();
   if (bits_of(encoding.format) == 4) four_bit_bytes += count * encoding.bytes();
   (is_unpacked ? unpacked : native.at(static_cast<std::size_t>(format))) += count;
+  if (format == NumberFormat::fp8 && encoding.group > 0) block_scaled += count;
   least_time += 2 * count / gpu.peak(format);
 }
 
 void Weights::add(const Weights& other, double times) {
   for (double Weights::* const sum :
        {&Weights::parameters, &Weights::bytes, &Weights::four_bit_bytes, &Weights::unpacked,
-        &Weights::least_time})
+        &Weights::block_scaled, &Weights::least_time})
     this->*sum += times * other.*sum;
   for (std::size_t i = 0; i < native.size(); ++i) native.at(i) += times * other.native.at(i);
 }

@@ -20,6 +20,8 @@ struct Weights {
   /// The parameters that are unpacked, and by `NumberFormat` those that are not.
   double unpacked = 0;
   std::array<double, number_format_names.size()> native{};
+  /// Of those that run in FP8, the ones with a scale for each block.
+  double block_scaled = 0;
   /// For one token's products, at the datasheet's rates.
   Seconds least_time = 0;
 

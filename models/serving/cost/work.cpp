@@ -98,12 +98,13 @@ ExpertWork expert_work(const Deployment& deployment, double tokens, const Routin
     return std::min(
         groups, 1 + routing.busiest * std::sqrt(relative_variance * (1 - 1 / groups) / in_group));
   };
-  const Kernel all = products(deployment.path.routed, tokens);
+
   const double skew = routing.skew * routing.unbalanced;
   const double load = chosen * busiest(skew * skew + (1 - chosen) / (tokens * chosen));
-  return {{.bytes = all.bytes * std::min(1.0, touched * busiest((1 - touched) / touched)),
-           .flops = all.flops * load},
-          tokens * load * in_group};
+  const double rows_each = tokens * load + routing.padding;
+  Kernel kernel = products(deployment.path.routed, rows_each);
+  kernel.bytes *= std::min(1.0, touched * busiest((1 - touched) / touched));
+  return {kernel, rows_each * in_group};
 }
 
 Exchanges exchanges_on(const Fabric& fabric, const Deployment& deployment) {

@@ -26,11 +26,13 @@ struct Routing {
   double busiest = 0;
   /// The share of `skew` that is left in the groups' loads, once copies have evened them out.
   double unbalanced = 1;
+  /// Rows that each expert works on beside its tokens.
+  double padding = 0;
 };
 
 struct ExpertWork {
   Kernel products{};
-  /// Tokens, each counted for every expert that it goes to.
+  /// Tokens, each counted for every expert that it goes to, and the padding.
   double routed_tokens = 0;
 };
 

@@ -36,7 +36,7 @@ class MemoryParameters {
                   "TensorRT-LLM free_gpu_memory_fraction",
        .minimum = 0.01,
        .maximum = 1,
-       .otherwise = "the profile's memory_fraction, or what SGLang chooses",
+       .otherwise = "the profile's memory_fraction, or what SGLang chooses, raised if too small",
        .follows = {"engine", "profile", "gpu", "gpu_memory"}});
   Key<double> reserved_memory_ =
       add_size("reserved_memory", "All of a GPU's memory that holds neither weights nor KV cache",
