@@ -20,7 +20,7 @@ def plain(tmp_path):
     (["session_kv=recompute"], [1000, 1250, 1500], [0, 0, 0]),
     (["prefix_cache=false"], [1000, 1250, 1500], [0, 0, 0]),
     (["reasoning_len=30"], [1000, 1250, 1500], [0, 1000, 1250]),
-    (["architecture=pd"], [1000, 1250, 1500], [0, 1000, 1250]),
+    (["architecture=pd", "kv_link_bandwidth=1 TB/s"], [1000, 1250, 1500], [0, 1000, 1250]),
     (["round_output_len=5"], [1000, 1205, 1410], [0, 1004, 1209])])
 def test_a_round_finds_what_the_last_left_and_computes_the_rest(tmp_path, plain, more, prompts,
                                                                 cached):

@@ -33,6 +33,7 @@ prefill_launch_us = 0
 sequence_us = 0
 iteration_us = 0
 front_end_ms = 0
+admission_steps = 0
 )";
 
 /// Only reading memory takes time.
@@ -272,6 +273,9 @@ std::string random_point(Fidelity::Level fidelity) {
         "replicas=1 replicas=3",
         "router=round_robin router=least_loaded router=cache_aware router=sticky",
         "scheduler=chunked_prefill scheduler=prefill_first",
+        "engine=vllm engine=sglang engine=trtllm warm_cache=false",
+        "admission_steps=0 admission_steps=2.5",
+        "itl_slo=20ms itl_slo=1s",
         "prefix_cache=true prefix_cache=false",
         "cuda_graphs=true cuda_graphs=false",
         "kv_memory=0.01GB kv_memory=0.05GB kv_memory=5GB",
