@@ -26,16 +26,19 @@ struct Entrant {
 /// The best few of each group, by the group's row-major number.
 using Podiums = std::map<Index, std::set<Entrant>>;
 
+std::vector<std::size_t> axes_named(const Scan& scan, const std::vector<std::string>& names) {
+  std::vector<std::size_t> axes;
+  for (const std::string& name : names) {
+    const std::size_t axis = at("--per", [&] { return scan.axis_named(name); });
+    if (!index_of(axes, axis)) axes.push_back(axis);
+  }
+  return axes;
+}
+
 class Contest {
  public:
-  Contest(Scan& scan, const BestQuestion& question) : scan_(scan), top_(question.top) {
-    for (const std::string& name : question.per) {
-      const std::size_t axis = at("--per", [&] { return scan.axis_named(name); });
-      if (!index_of(per_, axis)) per_.push_back(axis);
-    }
-  }
-
-  [[nodiscard]] const std::vector<std::size_t>& per() const { return per_; }
+  Contest(Scan& scan, const BestQuestion& question)
+      : scan_(scan), top_(question.top), per_(axes_named(scan, question.per)) {}
 
   /// One pass. `enter(group)` gives the current cell's scores, or nothing to leave it out. `bound`
   /// is the worst `score` that can matter, or NaN; in a contest by that score, it falls as the
@@ -73,51 +76,64 @@ class Contest {
   std::vector<std::size_t> per_;
 };
 
-}  // namespace
-
-BestAnswer find_best(Scan& scan, const BestQuestion& question, const Catalog* catalog) {
+/// Among the cells that meet these conditions, which `tally` counts.
+Podiums rank(Scan& scan, const BestQuestion& question, const std::vector<std::string>& conditions,
+             Tally& tally) {
   Contest contest(scan, question);
   const Score score(scan, question.goal);
   const std::optional<Score> then =
       question.then ? std::optional<Score>(std::in_place, scan, *question.then) : std::nullopt;
-  const Conditions conditions(scan, question.goals(), question.where, question.includes_misses);
-  CellFilter filter(scan, conditions.all());
-
+  CellFilter filter(scan, conditions);
   Podiums podiums = contest.hold(filter, score, no_value, [&](Index /*group*/) {
     return std::optional(Entrant{.score = score()});
   });
-  BestAnswer answer{.tally = filter.tally()};
+  tally = filter.tally();
+  if (!then || podiums.empty()) return podiums;
+
+  const auto limit = [&](Index group) {
+    const double best = podiums.at(group).begin()->score;
+    return std::isinf(best) ? best : best + question.within * std::abs(best);
+  };
+  return contest.hold(filter, score, limit(podiums.begin()->first),
+                      [&](Index group) -> std::optional<Entrant> {
+                        const double first = score();
+                        if (std::isnan(first) || first > limit(group)) return std::nullopt;
+                        return Entrant{.score = (*then)(), .second_score = first};
+                      });
+}
+
+}  // namespace
+
+std::optional<Index> best_cell(Scan& scan, const BestQuestion& question) {
+  Tally tally;
+  const Podiums podiums = rank(scan, question, question.where, tally);
+  if (podiums.empty()) return std::nullopt;
+  return podiums.begin()->second.begin()->cell;
+}
+
+BestAnswer find_best(Scan& scan, const BestQuestion& question, const Catalog* catalog) {
+  const std::vector<std::size_t> per = axes_named(scan, question.per);
+  const Conditions conditions(scan, question.goals(), question.where, question.includes_misses);
+  BestAnswer answer;
+  const Podiums podiums = rank(scan, question, conditions.all(), answer.tally);
   answer.tally.counts = scan.count_cells();
   conditions.account_for_misses(scan, answer.tally);
-  if (then && !podiums.empty()) {
-    const auto limit = [&](Index group) {
-      const double best = podiums.at(group).begin()->score;
-      return std::isinf(best) ? best : best + question.within * std::abs(best);
-    };
-    podiums = contest.hold(filter, score, limit(podiums.begin()->first),
-                           [&](Index group) -> std::optional<Entrant> {
-                             const double first = score();
-                             if (std::isnan(first) || first > limit(group)) return std::nullopt;
-                             return Entrant{.score = (*then)(), .second_score = first};
-                           });
-  }
 
   std::vector<Index> firsts;
   for (const auto& [group, podium] : podiums) {
     firsts.push_back(podium.begin()->cell);
     for (const Entrant& entrant : podium) {
       answer.winners.push_back(entrant.cell);
-      answer.scores.push_back(then ? entrant.second_score : entrant.score);
+      answer.scores.push_back(question.then ? entrant.second_score : entrant.score);
     }
   }
-  answer.warnings = warnings_at_ends(scan, firsts, contest.per(), question.goals(), catalog);
+  answer.warnings = warnings_at_ends(scan, firsts, per, question.goals(), catalog);
   if (goal_for(scan.cube().layout(), Purpose::error) &&
       question.goal.formula.find(event_suffix) != std::string::npos)
     answer.warnings.emplace_back(
         "only cells that the closed form calls feasible compete, and the eval command is of its "
         "plan; for the choice of events alone, run with --fidelity event");
-  answer.groups_without_winner =
-      volume(project(scan.region().extent, contest.per())) - podiums.size();
+  answer.groups_without_winner = volume(project(scan.region().extent, per)) - podiums.size();
   return answer;
 }
 

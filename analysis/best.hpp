@@ -37,6 +37,9 @@ struct BestAnswer {
   std::vector<std::string> warnings{};
 };
 
+/// The first winner alone, among all that meet `where`, whether or not they meet the requirement.
+std::optional<Index> best_cell(Scan& scan, const BestQuestion& question);
+
 /// With a `catalog`, the end of a searched range gets no warning if it makes no difference.
 BestAnswer find_best(Scan& scan, const BestQuestion& question, const Catalog* catalog = nullptr);
 

@@ -58,8 +58,7 @@ class Calibrator {
     for (const MeasuredRun& run : runs) {
       starts_.push_back(at(run.place, [&] { return model.constants_at(run.point.point()); }));
       for (const auto& [constant, value] : known) starts_.back().values[constant] = value;
-      has_factors_ =
-          has_factors_ || starts_.back().platform.stack != starts_.front().platform.stack;
+      has_factors_ = has_factors_ || starts_.back().stack != starts_.front().stack;
       EvaluatorOptions options{.fidelity = run.fidelity};
       for (const auto& [metric, value] : run.measured) options.wanted.push_back(metric);
       if (!run.record_lines.empty()) {
@@ -117,9 +116,9 @@ class Calibrator {
     std::map<Platform, double> factors;
     for (const ConstantsAt& start : starts_) {
       const double factor = has_factors_ ? start.factors[constant] : 1;
-      values[{.architecture = start.platform.architecture}] = start.values[constant] / factor;
-      if (has_factors_ && !start.platform.stack.empty() && (declared.per_stack || factor != 1))
-        factors[{.stack = start.platform.stack}] = factor;
+      values[{.architecture = start.architecture}] = start.values[constant] / factor;
+      if (has_factors_ && !start.stack.empty() && (declared.per_stack || factor != 1))
+        factors[{.stack = start.stack}] = factor;
     }
     const double first = values.begin()->second;
     const bool differs = std::ranges::any_of(values, [&](const auto& entry) {
@@ -147,9 +146,9 @@ class Calibrator {
 
   [[nodiscard]] bool bears_on(std::size_t unknown, std::size_t run) const {
     const Platform& scope = unknowns_[unknown].scope;
-    const Platform& platform = starts_[run].platform;
-    return (scope.architecture.empty() || scope.architecture == platform.architecture) &&
-           (scope.stack.empty() || scope.stack == platform.stack);
+    const ConstantsAt& start = starts_[run];
+    return (scope.architecture.empty() || scope.architecture == start.architecture) &&
+           (scope.stack.empty() || scope.stack == start.stack);
   }
 
   [[nodiscard]] std::vector<double> values_of(const VectorXd& unknowns) const {

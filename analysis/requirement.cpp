@@ -80,11 +80,11 @@ void Conditions::account_for_misses(Scan& scan, Tally& tally) const {
 std::string Conditions::nearest_miss(Scan& scan) const {
   const std::vector<Goal> goals = measures_of_nearness(scan.cube().layout());
   if (goals.empty()) return "";
-  BestQuestion nearest{.goal = goals.front(), .where = asked_, .includes_misses = true};
+  BestQuestion nearest{.goal = goals.front(), .where = asked_};
   if (goals.size() > 1) nearest.then = goals[1];
-  const std::vector<Index> cells = find_best(scan, nearest).winners;
-  if (cells.empty()) return "";
-  const Row row = scan.row_at(cells.front());
+  const std::optional<Index> cell = best_cell(scan, nearest);
+  if (!cell) return "";
+  const Row row = scan.row_at(*cell);
   std::vector<std::string> figures;
   for (const Goal& goal : nearest.goals()) {
     figures.push_back(
@@ -93,7 +93,7 @@ std::string Conditions::nearest_miss(Scan& scan) const {
   if (!nearest.then && row[scan.need(nearest.goal.formula)] == 0)
     return fmt::format("unknown, since all have {}; store a throughput to tell them apart",
                        figures.front());
-  return fmt::format("{}, with {}", describe_cell(scan.cube().layout(), cells.front()),
+  return fmt::format("{}, with {}", describe_cell(scan.cube().layout(), *cell),
                      join(figures, " and "));
 }
 

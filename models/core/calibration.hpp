@@ -70,11 +70,12 @@ struct Platform {
 };
 
 struct ConstantsAt {
-  Platform platform;
+  std::string architecture;
   /// One for each declared constant.
   std::vector<double> values;
-  /// The stack's, which `values` include.
-  std::vector<double> factors;
+  std::string stack{};
+  /// The stack's, which `values` include; one for each, if the model has stacks.
+  std::vector<double> factors{};
 };
 
 /// Who sends to whom, which decides what share of the bytes leaves a node.

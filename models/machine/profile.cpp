@@ -83,11 +83,10 @@ void Profile::apply(ConstantsAt& constants) const {
       constants.factors.at(index) = 1;
     }
   };
-  const auto& [architecture, stack] = constants.platform;
   set_values(general_);
-  if (covers(architecture)) set_values(by_architecture_.at(architecture));
-  if (!factors_.contains(stack)) return;
-  for (const auto& [index, factor] : factors_.at(stack)) {
+  if (covers(constants.architecture)) set_values(by_architecture_.at(constants.architecture));
+  if (!factors_.contains(constants.stack)) return;
+  for (const auto& [index, factor] : factors_.at(constants.stack)) {
     constants.values.at(index) *= factor / constants.factors.at(index);
     constants.factors.at(index) = factor;
   }
@@ -139,8 +138,9 @@ ProfileOverDefault::ProfileOverDefault(const ModelSpec& model, const std::string
 
 ConstantsAt ProfileOverDefault::constants(const Platform& platform) const {
   const std::vector<Constant>& declared = model_->constants;
-  ConstantsAt found{.platform = platform,
+  ConstantsAt found{.architecture = platform.architecture,
                     .values = std::vector(declared.size(), no_value),
+                    .stack = platform.stack,
                     .factors = std::vector(declared.size(), 1.0)};
   default_.apply(found);
   chosen_.apply(found);
