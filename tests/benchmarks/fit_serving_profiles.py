@@ -1,44 +1,47 @@
 #!/usr/bin/python3
 """Fit the shipped serving profiles again. Rebuild afterwards, and run serving_accuracy.py."""
 
-import re
 import tempfile
 from pathlib import Path
 
-from program import ROOT
-from serving_runs import TABLES, fit, fit_default, rows_of
+from program import SHARED
+from serving_fit import PROFILES, Fit, read_toml, write_profile
 
-PROFILES = ROOT / "models" / "serving" / "profiles"
-INFERENCEMAX = "SemiAnalysis (InferenceMAX)"
-STACKS = {
-    "vllm": ("vLLM on NVIDIA GPUs", ["vllm_dense", "vllm_moe"], INFERENCEMAX),
-    "vllm_rocm": ("vLLM on AMD GPUs", ["vllm_rocm_dense"], INFERENCEMAX),
-    "trtllm": ("TensorRT-LLM", ["trtllm_dense", "trtllm_h100"],
-               f"{INFERENCEMAX} and NVIDIA (AIConfigurator)"),
-    "sglang": ("SGLang", ["sglang_mla"], INFERENCEMAX),
-}
-MEMORY = re.compile(r"^workspace_gb = .*?^logit_bytes = [^\n]*", re.M | re.S)
+CREDIT = "fitted to runs by SemiAnalysis, NVIDIA, ML.ENERGY and the BLIS authors"
+STACKS = {"vllm": ("vLLM on NVIDIA GPUs", "vllm"), "vllm_rocm": ("vLLM on AMD GPUs", "vllm"),
+          "trtllm": ("TensorRT-LLM", "trtllm"), "sglang": ("SGLang", "sglang")}
 
 
-def keep_memory(profile: Path) -> None:
-    """Timings say next to nothing about memory, so serving_memory.py's constants stay."""
-    kept = MEMORY.findall((PROFILES / "untuned.toml").read_text())[0]
-    profile.write_text(MEMORY.sub(kept, profile.read_text()))
+def write_stack(name: str, fit: Fit) -> None:
+    """The default with one engine's factors multiplied in, for users who name no engine."""
+    stack, engine = STACKS[name]
+    default = read_toml(PROFILES / "default.toml")
+    factors = default["factors"][engine]
+    most = {one.constant: one.most for one in fit.unknowns if one.table[0] != "factors"}
+
+    def scaled(values: dict[str, float]) -> dict[str, float]:
+        return {constant: min(most[constant], value * factors[constant])
+                for constant, value in values.items() if constant in factors}
+
+    general = scaled(default["constants"]) | ({"prefill_first": 1} if engine == "sglang" else {})
+    write_profile(PROFILES / f"{name}.toml", f"{stack}, {CREDIT}", {
+        ("constants",): general,
+        **{("architecture", one): scaled(values) for one, values in default["architecture"].items()}
+    })
 
 
 def main() -> None:
+    if not SHARED.is_dir():
+        print("skipped: ../shared is absent")
+        return
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        default = fit_default(TABLES, PROFILES / "default.toml", scratch, "--description",
-                              "A typical stack, fitted to runs by SemiAnalysis and NVIDIA")
-        keep_memory(default)
-        for name, (stack, tables, credit) in STACKS.items():
-            start = scratch / "start.toml"
-            start.write_text(default.read_text().replace(
-                "prefill_first = 0", f"prefill_first = {int(name == 'sglang')}"))
-            fit([rows_of(table) for table in tables], start, PROFILES / f"{name}.toml", scratch,
-                "--description", f"{stack}, fitted to runs by {credit}")
-            keep_memory(PROFILES / f"{name}.toml")
+        fit = Fit(Path(folder))
+        point = fit.point_of(PROFILES / "default.toml")
+        fit.differentiate(point)
+        fit.write(fit.descend(point, steps=5), PROFILES / "default.toml",
+                  f"A typical stack and each engine, {CREDIT}")
+        for name in STACKS:
+            write_stack(name, fit)
 
 
 if __name__ == "__main__":

@@ -1,30 +1,47 @@
-"""The published serving runs in ../shared/measured, and how they are fitted."""
+"""The published serving runs in ../shared/measured, and the model's errors on them."""
 
 from pathlib import Path
 
 from program import SHARED, Row, ask, read_table, write_table
 
 MEASURED = SHARED / "measured" / "serving"
-TABLES = ["vllm_dense", "vllm_moe", "vllm_rocm_dense", "trtllm_dense", "trtllm_h100", "sglang_mla"]
+# These have no column for it.
+ENGINES = {"vllm_dense": "vllm", "vllm_moe": "vllm", "vllm_rocm_dense": "vllm",
+           "trtllm_dense": "trtllm", "trtllm_h100": "trtllm", "sglang_mla": "sglang"}
+TABLES = [*ENGINES, "inferencex_node", "inferencex_new_moe", "inferencex_pd", "inferencex_pd_mtp",
+          "trtllm_offline", "vllm_open_loop", "mlenergy", "llmd_routing"]
 # Its TTFT holds stalls of seconds, which its end-to-end latency repeats.
 STALLED = "sglang_mla"
+# A row is scored on the first metric of each kind that it has.
+KINDS = {"throughput": ["output_tokens_per_s"], "tpot": ["tpot_mean_ms", "tpot_p50_ms"],
+         "ttft": ["ttft_mean_ms", "ttft_p50_ms"], "energy": ["joules_per_token"],
+         "power": ["gpu_power_w"]}
 
 
-def rows_of(name: str) -> list[Row]:
+def rows_of(name: str, names_engine: bool = True) -> list[Row]:
     rows = read_table(MEASURED / f"{name}.csv")
-    if name == STALLED:
-        for row in rows:
-            row.update(scheduler="prefill_first", measured_ttft_mean_ms="", measured_e2e_mean_ms="")
+    for row in rows:
+        if row["llm"].endswith(".json"):
+            row["llm"] = str((MEASURED / row["llm"]).resolve())
+        if names_engine and name in ENGINES:
+            row["engine"] = ENGINES[name]
+        if name == STALLED:
+            row.update(measured_ttft_mean_ms="", measured_e2e_mean_ms="")
     return rows
 
 
-def fit(tables: list[list[Row]], start: object, output: Path, scratch: Path, *options: str) -> Path:
-    paths = [write_table(scratch / f"table{i}.csv", rows) for i, rows in enumerate(tables)]
-    ask("calibrate", "serving", *paths, f"profile={start}", "-o", output, *options)
-    return output
+def predict(rows: list[Row], profile: object, scratch: Path, *options: str) -> list[Row]:
+    columns = {column: "" for row in rows for column in row}
+    path = write_table(scratch / "rows.csv", [columns | row for row in rows])
+    answers: list[Row] = ask("eval", "serving", "--points", path, f"profile={profile}", *options)
+    return answers
 
 
-def fit_default(names: list[str], output: Path, scratch: Path, *options: str) -> Path:
-    """One stack's unstated token budget is no default for the others, so it is not fitted."""
-    return fit([rows_of(name) for name in names], "untuned", output, scratch,
-               "max_batch_tokens=8192", *options)
+def metric_of(row: Row, kind: str) -> str | None:
+    return next((metric for metric in KINDS[kind] if row.get(f"measured_{metric}")), None)
+
+
+def errors(answers: list[Row], kind: str) -> list[float]:
+    """A run that the model refuses counts as wholly wrong."""
+    return [abs((row[metric] or 0) / row[f"measured_{metric}"] - 1)
+            for row in answers if (metric := metric_of(row, kind))]

@@ -33,8 +33,7 @@ Exchanges attained_exchanges(const Deployment& deployment, const Constants& cons
   Exchanges exchanges = exchanges_on(as_attained(deployment.fabric, constants), deployment);
   if (nodes_spanned(deployment.fabric, {deployment.layout.tp}) > 1)
     exchanges[between_tensor_ranks].latency += constants.nic_reduction_us * microsecond;
-  if (exchanges[with_experts].unforwarded > 0)
-    exchanges[with_experts].latency += constants.nic_exchange_us * microsecond;
+
   return exchanges;
 }
 
@@ -165,6 +164,11 @@ Seconds ForwardPassCost::dispatch(double tokens) const {
   return measured()->all_to_all.time(dispatched_bytes(tokens));
 }
 
+Seconds ForwardPassCost::library_delay() const {
+  const Exchange& exchange = exchanges_[with_experts];
+  return exchange.unforwarded > 0 ? exchange.count * constants_.nic_exchange_us * microsecond : 0;
+}
+
 Bytes ForwardPassCost::dispatched_bytes(double tokens) const {
   const double gpus = real(deployment_->layout.stage_gpus());
   return tokens * exchanges_[with_experts].bytes * gpus / std::max(1.0, gpus - 1);
@@ -179,16 +183,13 @@ StepParts ForwardPassCost::head(double tokens) const {
 
 Usage ForwardPassCost::usage(double tokens, double all_tokens, double sampled) const {
   const Deployment& deployment = *deployment_;
-  const auto of = [&](const Weights& weights, const Kernel& kernel) {
-    if (weights.parameters == 0) return Usage{};
-    return Usage{kernel.bytes / deployment.gpu->memory_bandwidth,
-                 kernel.flops / (2 * weights.parameters) * weights.least_time};
+  const auto of = [](const Kernel& kernel, const Rates& rates) {
+    return Usage{kernel.bytes / rates.bytes, kernel.flops / rates.flops};
   };
   const ExpertWork mean =
       expert_work(deployment, all_tokens, {.skew = routing_.skew, .padding = routing_.padding});
-  return of(deployment.path.dense, products(deployment.path.dense, tokens)) +
-         of(deployment.head, products(deployment.head, sampled)) +
-         of(deployment.path.routed, mean.products) +
+  return of(products(deployment.path.dense, tokens), dense_) +
+         of(products(deployment.head, sampled), head_) + of(mean.products, experts_) +
          Usage{.memory = tokens * between_products_ + mean.routed_tokens * routing_each_};
 }
 

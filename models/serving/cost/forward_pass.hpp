@@ -43,6 +43,8 @@ class ForwardPassCost {
   [[nodiscard]] StepParts layers(double tokens, double all_tokens) const;
   /// To the experts on other ranks, and back.
   [[nodiscard]] Seconds dispatch(double tokens) const;
+  /// What that takes more across nodes, unless kernels such as DeepEP's drive the cards themselves.
+  [[nodiscard]] Seconds library_delay() const;
   /// The buffer of one GPU in each of those exchanges, with the part that stays.
   [[nodiscard]] Bytes dispatched_bytes(double tokens) const;
   /// The vocabulary projection.

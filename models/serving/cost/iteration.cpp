@@ -96,6 +96,11 @@ Line IterationCost::reads_of(const Batch& batch, const Piece& piece, Seconds& ho
   return {here - slope * batch.cache_reads, slope};
 }
 
+/// Only kernels that drive the network themselves can run behind others.
+Seconds IterationCost::dispatch_in(const ForwardPassCost& pass, double tokens) const {
+  return pass.dispatch(tokens) + (batching_.two_batch_overlap ? 0 : pass.library_delay());
+}
+
 /// The first pass also takes in the prompts. Each later one drafts one more token.
 Seconds IterationCost::drafting(const Batch& batch) const {
   if (!drafter_) return 0;
@@ -104,7 +109,7 @@ Seconds IterationCost::drafting(const Batch& batch) const {
   const bool is_graph = batch.decodes <= batching_.graph_tokens;
   const double sequences = is_graph ? graph_size(batch.decodes) : batch.decodes;
   const auto pass_over = [&](double tokens) {
-    return draft.layers(tokens, ranks * tokens).total() + draft.dispatch(tokens) +
+    return draft.layers(tokens, ranks * tokens).total() + dispatch_in(draft, tokens) +
            draft.head(sequences).total();
   };
   const double later = real(drafter_->speculation.drafts() - 1) * std::min(1.0, batch.decodes);
@@ -162,7 +167,7 @@ IterationCost::Breakdown IterationCost::break_down(const Batch& batch) const {
   const Piece piece = piece_of(batch);
   StepParts layers = pass_.layers(piece.tokens, piece.all_tokens);
   layers.compute += batch.prompt_attention * piece.of_prompts;
-  const Seconds dispatch = piece.times * pass_.dispatch(piece.tokens);
+  const Seconds dispatch = piece.times * dispatch_in(pass_, piece.tokens);
   const Seconds host = (pass_.constants().iteration_us +
                         pass_.constants().sequence_us * (batch.decodes + batch.prompts)) *
                        microsecond;
@@ -223,13 +228,11 @@ Joules IterationCost::energy(const Batch& batch, Seconds time) const {
   const auto of = [&](const ForwardPassCost& pass, double gpus, const Usage& usage) {
     return gpus * working_energy(*pass.deployment().gpu, pass.constants(), usage, time);
   };
-  const Constants& constants = pass_.constants();
   const Piece piece = piece_of(batch);
   const double mean = batch.all_tokens / ranks() / (batch.decodes + batch.prompt_tokens);
   Usage usage =
       piece.times * pass_.usage(mean * piece.tokens, piece.all_tokens, mean * piece.sampled) +
-      mean * Usage{batch.cache_reads * constants.kv_efficiency,
-                   batch.prompt_attention * constants.attention_efficiency};
+      mean * Usage{batch.cache_reads, batch.prompt_attention};
   if (drafter_) {
     const double passes = batch.decodes > 0 ? real(drafter_->speculation.drafts()) : 1;
     const double tokens = mean * (batch.decodes + batch.prompt_tokens / passes);

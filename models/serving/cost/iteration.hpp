@@ -145,6 +145,7 @@ class IterationCost {
     return batch.cache_reads / (batch.decodes * reads_.per_key);
   }
   [[nodiscard]] Line reads_of(const Batch& batch, const Piece& piece, Seconds& holds_to) const;
+  [[nodiscard]] Seconds dispatch_in(const ForwardPassCost& pass, double tokens) const;
   [[nodiscard]] Seconds drafting(const Batch& batch) const;
   [[nodiscard]] Seconds launches(const Batch& batch, const Piece& piece) const;
   [[nodiscard]] AfLayerTimes relay_of(const Piece& piece, const Line& attention) const;

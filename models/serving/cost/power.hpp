@@ -12,7 +12,7 @@ namespace isopleth::serving {
 using Watts = double;
 using Joules = double;
 
-/// Work, as the time that it would take at the datasheet's rates.
+/// How long kernels keep the memory and the arithmetic units busy. The two overlap.
 struct Usage {
   Seconds memory = 0, arithmetic = 0;
 

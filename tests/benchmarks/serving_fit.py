@@ -1,0 +1,215 @@
+"""Fits one profile to many tables of serving runs at once.
+
+The loss is that of `calibrate`: soft L1 of log errors, with a log-normal prior about the untuned
+profile. But one set of derivatives serves many steps and many choices of tables, which makes it
+practical to leave out each table in turn.
+"""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from program import ROOT, Row
+from serving_runs import ENGINES, TABLES, metric_of, predict, rows_of
+
+SERVING = ROOT / "models" / "serving"
+PROFILES = SERVING / "profiles"
+WEIGHTS = {"throughput": 0.7, "tpot": 1.0, "ttft": 0.3, "energy": 0.8, "power": 0.5}
+RUNS_IN_A_TABLE = 30
+TYPICAL_ERROR = 0.05
+# Of a constant's spread, in an engine's factor on it. Engines share many kernels.
+FOR_EFFICIENCIES, FOR_OVERHEADS = 0.4, 0.7
+# What its routers hit decides its times, and the state of its caches was not recorded.
+FITTED_TABLES = [name for name in TABLES if name != "llmd_routing"]
+
+Vector = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A profile holds it in `table`: the constants, an architecture, or an engine's factors."""
+    constant: str
+    table: tuple[str, ...]
+    start: float
+    spread: float
+    most: float
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text())
+
+
+def write_profile(path: Path, description: str,
+                  tables: dict[tuple[str, ...], dict[str, float]]) -> Path:
+    text = f'format_version = 2\nmodel = "serving"\ndescription = "{description}"\n'
+    for table in sorted(tables, key=lambda table: (len(table), table)):
+        text += f"\n[{'.'.join(table)}]\n" + "".join(
+            f"{name} = {value:.4g}\n" for name, value in tables[table].items())
+    path.write_text(text)
+    return path
+
+
+def architecture_of(gpu: str) -> str:
+    return str(read_toml(ROOT / "models" / "machine" / "gpus" / f"{gpu}.toml")["architecture"])
+
+
+def is_efficiency(constant: str) -> bool:
+    return constant.endswith(("_efficiency", "_streaming"))
+
+
+def declared_unknowns(architectures: list[str]) -> list[Unknown]:
+    """From the table in constants.cpp. Timings say next to nothing about memory."""
+    source = (SERVING / "constants.cpp").read_text()
+    by_architecture, by_engine = (re.findall(r"::(\w+)", names) for names in re.findall(
+        r"by_(?:architecture|engine) = \{(.*?)\}", source, re.S))
+    untuned = read_toml(PROFILES / "untuned.toml")["constants"]
+    unknowns = []
+    for name, most, spread in re.findall(r'"(\w+)", "\w*", \S+, (\S+), (\S+),\n', source):
+        if float(spread) == 0 or untuned[name] <= 0 or name.endswith(("_gb", "_bytes", "_tokens")):
+            continue
+        tables = ([("architecture", one) for one in architectures] if name in by_architecture
+                  else [("constants",)])
+        unknowns += [Unknown(name, table, untuned[name], float(spread), float(most))
+                     for table in tables]
+        share = FOR_EFFICIENCIES if is_efficiency(name) else FOR_OVERHEADS
+        unknowns += [Unknown(name, ("factors", engine), 1, share * float(spread), 1e3)
+                     for engine in sorted(set(ENGINES.values())) if name in by_engine]
+    return unknowns
+
+
+def is_fitted(row: Row, kind: str) -> bool:
+    """With pools, the published energy is not that of all the GPUs."""
+    return metric_of(row, kind) is not None and not (kind == "energy" and row.get("architecture"))
+
+
+class Fit:
+    """A point is a vector of the unknowns' distances from their starts, in spreads."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+        # The older tables count twice: with their engine, and for users who name none.
+        parts = [(name, rows_of(name)) for name in FITTED_TABLES]
+        parts += [(name, rows_of(name, names_engine=False)) for name in ENGINES]
+        self.rows = [row for _, rows in parts for row in rows]
+        shares = [(name, (0.6 if name in ENGINES else 1) / len(rows))
+                  for name, rows in parts for _ in rows]
+        self.measured = [(i, kind) for i, row in enumerate(self.rows)
+                         for kind in WEIGHTS if is_fitted(row, kind)]
+        self.tables = np.array([shares[i][0] for i, _ in self.measured])
+        self.weights = np.array([RUNS_IN_A_TABLE * shares[i][1] * WEIGHTS[kind]
+                                 for i, kind in self.measured])
+        architectures = {gpu: architecture_of(gpu) for gpu in {row["gpu"] for row in self.rows}}
+        self.unknowns = declared_unknowns(sorted(set(architectures.values())))
+        scopes = [{("constants",), ("architecture", architectures[self.rows[i]["gpu"]]),
+                   ("factors", self.rows[i].get("engine"))} for i, _ in self.measured]
+        self.bears = np.array([[one.table in scope for one in self.unknowns] for scope in scopes])
+        self.spreads = np.array([one.spread for one in self.unknowns])
+        self.upper = np.log([one.most / one.start for one in self.unknowns]) / self.spreads
+        self.constants = list(dict.fromkeys(one.constant for one in self.unknowns))
+        self.owns = np.array([[float(one.constant == name) for name in self.constants]
+                              for one in self.unknowns])
+        # A time falls as an efficiency rises, and a throughput as a time does.
+        self.powers = np.array([-1 if is_efficiency(name) else 1 for name in self.constants])
+        self.senses = np.array([-1 if kind == "throughput" else 1 for _, kind in self.measured])
+        self.anchor = np.zeros(len(self.unknowns))
+        self.slopes = np.zeros((len(self.measured), len(self.constants)))
+
+    def point_of(self, profile: Path) -> Vector:
+        def value(one: Unknown) -> float:
+            table = held
+            for key in one.table:
+                table = table.get(key, {})
+            return float(table.get(one.constant, one.start))
+
+        held = read_toml(profile)
+        return np.array(np.log([value(one) / one.start for one in self.unknowns]) / self.spreads)
+
+    def write(self, point: Vector, path: Path, description: str = "") -> Path:
+        tables = {("constants",): read_toml(PROFILES / "untuned.toml")["constants"]}
+        for one, distance in zip(self.unknowns, point):
+            value = min(one.most, one.start * np.exp(one.spread * distance))
+            tables.setdefault(one.table, {})[one.constant] = value
+        return write_profile(path, description, tables)
+
+    def residuals(self, point: Vector, wanted: NDArray[np.bool_] | None = None) -> Vector:
+        """Zero for measurements that are not `wanted`, and for runs that are refused."""
+        chosen = [place for place in range(len(self.measured)) if wanted is None or wanted[place]]
+        rows = sorted({self.measured[place][0] for place in chosen})
+        answers = dict(zip(rows, predict([self.rows[i] for i in rows],
+                                         self.write(point, self.scratch / "trial.toml"),
+                                         self.scratch)))
+        result = np.zeros(len(self.measured))
+        for place in chosen:
+            answer = answers[self.measured[place][0]]
+            metric = metric_of(answer, self.measured[place][1])
+            if metric and answer[metric]:
+                result[place] = np.log(answer[metric] / answer[f"measured_{metric}"])
+        return result
+
+    def differentiate(self, point: Vector) -> None:
+        """No run has two values of a constant, so one evaluation gives the slopes of all."""
+        step = -0.04
+        here = self.residuals(point)
+        is_energy = np.array([kind in ("energy", "power") for _, kind in self.measured])
+        is_value = np.array([one.table[0] != "factors" for one in self.unknowns])
+        for column, constant in enumerate(self.constants):
+            wanted = is_energy | (not constant.endswith("_power"))
+            moved = point + self.owns[:, column] * is_value * step / self.spreads
+            # A batch that gains or loses a request makes a jump, which is no slope.
+            self.slopes[:, column] = wanted * np.clip(
+                (self.residuals(moved, wanted) - here) / step, -2, 2)
+        self.anchor = point
+
+    def extrapolate(self, point: Vector) -> tuple[Vector, Vector]:
+        """The residuals' change since the last derivatives, and their derivatives here.
+
+        Times are nearly sums of overheads and of work over efficiencies, and are taken to be so.
+        """
+        ratios = np.exp(self.powers * (
+            (self.bears * self.spreads * (point - self.anchor)) @ self.owns))
+        shares = self.senses[:, None] * self.slopes * self.powers
+        times = np.maximum(0.1, 1 + (shares * (ratios - 1)).sum(axis=1))
+        slopes = (self.slopes * ratios / times[:, None]) @ self.owns.T
+        return self.senses * np.log(times), slopes * self.bears * self.spreads
+
+    def descend(self, point: Vector, steps: int, without: str = "") -> Vector:
+        """Along the last derivatives, for as long as the true loss falls."""
+        weights = self.weights * (self.tables != without)
+        residuals = self.residuals(point)
+        damping = 0.5
+        for _ in range(steps):
+            trial = self.extrapolated_optimum(point, residuals, weights, damping)
+            found = self.residuals(trial)
+            if loss(trial, found, weights) < loss(point, residuals, weights):
+                point, residuals = trial, found
+            else:
+                damping *= 8
+        return point
+
+    def extrapolated_optimum(self, point: Vector, residuals: Vector, weights: Vector,
+                             damping: float) -> Vector:
+        at_anchor = residuals - self.extrapolate(point)[0]
+        trial = point
+        for _ in range(10):
+            change, slopes = self.extrapolate(trial)
+            weighted = slopes.T * (weights / softened(at_anchor + change) / TYPICAL_ERROR**2)
+            gradient = weighted @ (at_anchor + change) + trial + damping * (trial - point)
+            curvature = weighted @ slopes + (1 + damping) * np.eye(len(point))
+            free = (trial < self.upper - 1e-9) | (gradient > 0)
+            move = np.zeros(len(point))
+            move[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
+            trial = np.minimum(self.upper, trial - np.clip(move, -1, 1))
+        return trial
+
+
+def softened(residuals: Vector) -> Vector:
+    return np.array(np.hypot(1, residuals / TYPICAL_ERROR))
+
+
+def loss(point: Vector, residuals: Vector, weights: Vector) -> float:
+    return float(2 * weights @ (softened(residuals) - 1) + point @ point)
