@@ -57,8 +57,9 @@ Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
   if (!is_running_) return unbounded;
 
   const IterationTiming& cost = timing();
-  stretch_ = {.start = now, .steps = 1, .first = cost.with(batch_.cache_reads)};
-  if (batch_.prompts == 0) stretch_decodes(cost);
+  const Line& ruling = cost.ruling(batch_.cache_reads);
+  stretch_ = {.start = now, .steps = 1, .first = ruling.at(batch_.cache_reads)};
+  if (batch_.prompts == 0) stretch_decodes(cost, ruling);
   if (holds && std::ranges::any_of(ranks_, &Rank::has_prompt_ready)) {
     const Count period = fleet_->engine.balance_steps;
     stretch_.steps = std::min(stretch_.steps, period - since_balanced_ % period);
@@ -67,16 +68,19 @@ Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
 }
 
 const IterationTiming& Replica::timing() {
-  if (batch_.prompts > 0 || ranks_.size() > 1) return timing_ = fleet_->cost->timing(batch_);
-  const auto size = static_cast<std::size_t>(batch_.decodes);
-  if (size >= decode_timings_.size()) decode_timings_.resize(size + 1, {.holds_to = 0});
-  if (decode_timings_[size].holds_to < unbounded)
-    decode_timings_[size] = fleet_->cost->timing(batch_);
-  return decode_timings_[size];
+  const auto slot = static_cast<std::size_t>(2 * static_cast<Count>(batch_.decodes) +
+                                             (batch_.prompts > 0 ? 1 : 0));
+  if (slot >= timed_.size()) timed_.resize(slot + 1);
+  auto& [batch, timing] = timed_[slot];
+  if (batch.all_tokens != batch_.all_tokens || batch.prompts != batch_.prompts ||
+      batch.prompt_tokens != batch_.prompt_tokens ||
+      batch.prompt_attention != batch_.prompt_attention || timing.holds_to < unbounded)
+    timed_[slot] = {batch_, fleet_->cost->timing(batch_)};
+  return timing;
 }
 
 /// The series holds while the same rank is the busiest, and the same line of the timing rules.
-void Replica::stretch_decodes(const IterationTiming& timing) {
+void Replica::stretch_decodes(const IterationTiming& timing, const Line& ruling) {
   read_growth_ = 0;
   stretch_.steps = std::numeric_limits<Count>::max();
   for (const Rank& rank : ranks_) {
@@ -85,15 +89,17 @@ void Replica::stretch_decodes(const IterationTiming& timing) {
     if (rank.batch().cache_reads == batch_.cache_reads)
       read_growth_ = std::max(read_growth_, rank.growth());
   }
-  for (const Rank& rank : ranks_)
-    stop_before_closing(stretch_.steps, batch_.cache_reads - rank.batch().cache_reads,
-                        rank.growth() - read_growth_);
+  for (const Rank& rank : ranks_) {
+    if (const Seconds gap = batch_.cache_reads - rank.batch().cache_reads; gap > 0)
+      stop_before_closing(stretch_.steps, gap, rank.growth() - read_growth_);
+  }
 
-  const Line& ruling = timing.ruling(batch_.cache_reads);
   stretch_.growth = ruling.slope * read_growth_;
-  for (const Line& line : timing.lines)
-    stop_before_closing(stretch_.steps, stretch_.first - line.at(batch_.cache_reads),
-                        (line.slope - ruling.slope) * read_growth_);
+  for (const Line& line : timing.lines) {
+    if (line.slope > ruling.slope)
+      stop_before_closing(stretch_.steps, stretch_.first - line.at(batch_.cache_reads),
+                          (line.slope - ruling.slope) * read_growth_);
+  }
   stop_before_closing(stretch_.steps, timing.holds_to - batch_.cache_reads, read_growth_);
 }
 

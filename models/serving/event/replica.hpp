@@ -3,6 +3,7 @@
 // next finish, arrival or memory limit. The result is that of taking every step.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "models/serving/event/rank.hpp"
@@ -33,7 +34,7 @@ class Replica {
 
  private:
   bool holds_prompts();
-  void stretch_decodes(const IterationTiming& timing);
+  void stretch_decodes(const IterationTiming& timing, const Line& ruling);
   const IterationTiming& timing();
   void record(Seconds end);
 
@@ -51,9 +52,9 @@ class Replica {
   double all_decodes_ = 0;
   Seconds read_growth_ = 0;
   Stretch stretch_;
-  /// By the size of a lone rank's decode batch; unknown while `holds_to` is finite.
-  std::vector<IterationTiming> decode_timings_;
-  IterationTiming timing_;
+  /// The latest batch with each number of decodes, without prompts and with. Its timing serves any
+  /// other that differs only in its contexts.
+  std::vector<std::pair<Batch, IterationTiming>> timed_;
 };
 
 }  // namespace isopleth::serving
