@@ -57,7 +57,7 @@ class ServingModel final : public Model {
   [[nodiscard]] ConstantsAt constants_at(const Point& point) const override {
     ConstantsAt found = sources_.setup.constants_at(point, sources_.setup.gpu(point));
     double& budget = found.values[*index_named(spec().constants, "batch_tokens")];
-    if (budget == 0 && found.platform.stack.empty()) budget = real(EngineDefaults{}.batch_tokens);
+    if (budget == 0 && found.stack.empty()) budget = real(EngineDefaults{}.batch_tokens);
     return found;
   }
 
