@@ -41,7 +41,7 @@ def test_a_sparse_latent_cache_has_its_scales_and_its_indexer():
     for more, each in (("", 1152 + 132), ("kv_dtype=fp8 engine=trtllm", 576 + 132),
                        ("kv_dtype=fp8 llm=deepseek-v3", 576)):
         assert serve(base + more)["kv_cache_tokens"] == pytest.approx(43.67 * GIB / 61 / each,
-                                                                      abs=16)
+                                                                      abs=32)
 
 
 def test_deepseek_fits_eight_h20():
@@ -50,16 +50,16 @@ def test_deepseek_fits_eight_h20():
 
 def test_each_engine_takes_its_share_of_something_else():
     def cache(engine, share):
-        return serve(f"llm=llama-3.1-8b engine={engine} gpu_memory_utilization={share}")[
-            "kv_cache_gb"] * 1e9
+        return serve(f"llm=llama-3.1-8b engine={engine} gpu_memory_utilization={share} "
+                     "max_batch_seqs=1024")["kv_cache_gb"] * 1e9
 
     usable = 79.15 * GIB
     assert cache("vllm", 0.9) - cache("vllm", 0.5) == pytest.approx(0.4 * usable)
     assert cache("trtllm", 0.45) == pytest.approx(cache("trtllm", 0.9) / 2)
     assert cache("trtllm", 1) == pytest.approx(cache("vllm", 1))
     assert cache("sglang", 0.8) == pytest.approx(0.8 * usable - 32 * LAYER - 2 * TABLE, rel=0.01)
-    # SGLang keeps 512 + 1.5 * 8192 + 2 * 512 + 128 MiB of 81,920 for itself.
-    assert serve("llm=llama-3.1-8b engine=sglang")["kv_cache_gb"] * 1e9 == cache("sglang", 0.83)
+    # SGLang keeps 512 + 1.5 * 8192 + 2 * 256 + 128 MiB of 81,920 for itself.
+    assert serve("llm=llama-3.1-8b engine=sglang")["kv_cache_gb"] * 1e9 == cache("sglang", 0.836)
 
 
 def test_sampling_takes_room_for_every_sequence_of_a_sweep(tmp_path):

@@ -63,6 +63,9 @@ ModelCase serving() {
       .values = layout_values +
                 "length_spread=0.5 output_sigma=0.5 max_output_len=100 prefix_len=256 requests=30 "
                 "concurrency=3 request_rate=2 "
+                "output_reserve=100 balance_steps=20 admission_steps=9 block_tokens=64 itl_slo=9ms "
+                "prefill_max_batch_tokens=512 prefill_max_batch_seqs=1 "
+                "decode_max_batch_tokens=8 decode_max_batch_seqs=2 "
                 "max_model_len=500 max_graph_tokens=4 draft_head=false "
                 "trace=other_trace round_output_len=10 reasoning_len=50 tool_delay=5s "
                 "rollout_prompts=4 switch_at=0.2 tail_tp=4 tail_pp=2 tail_ep=2 "
