@@ -10,7 +10,7 @@ using Eigen::VectorXd;
 
 constexpr int most_iterations = 80;
 constexpr double most_damping = 1e8;
-constexpr double converged = 1e-6;
+constexpr double converged = 1e-4;
 
 /// Soft L1 counts large residuals linearly, and finds its way from far off. Cauchy's loss all but
 /// ignores them, which is right for a stalled run but only safe from close by.

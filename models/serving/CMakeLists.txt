@@ -12,7 +12,7 @@ isopleth_library(serving
           event/rank.cpp event/replica.cpp event/results.cpp event/simulator.cpp
           event/steady_state.cpp event/switching.cpp event/token_gaps.cpp
           floor/floor.cpp floor/resources.cpp floor/triage.cpp floor/triage_command.cpp
-          plan/cluster_plan.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp
+          plan/cluster_plan.cpp plan/draft.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp
           plan/setup.cpp
           results/bottleneck.cpp results/capacity.cpp results/diagnostics.cpp
           results/energy.cpp results/report_metrics.cpp

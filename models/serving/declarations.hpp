@@ -12,7 +12,6 @@
 #include "models/serving/parameters/rollouts.hpp"
 #include "models/serving/parameters/rounds.hpp"
 #include "models/serving/parameters/setup.hpp"
-#include "models/serving/parameters/speculation.hpp"
 #include "models/serving/parameters/targets.hpp"
 
 namespace isopleth::serving {
@@ -21,13 +20,12 @@ namespace isopleth::serving {
 struct Inputs {
   ModelSpec& spec;
   SetupParameters setup{spec};
+  EngineParameters engine{spec};
+  KernelParameters kernels{spec};
   LengthParameters lengths{spec};
   ArrivalParameters arrivals{spec};
   RoundParameters rounds{spec};
   RolloutParameters rollouts{spec};
-  EngineParameters engine{spec};
-  SpeculationParameters speculation{spec};
-  KernelParameters kernels{spec};
   PoolsParameters pools{spec};
   TargetParameters targets{spec};
 };

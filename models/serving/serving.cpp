@@ -25,9 +25,6 @@ class ServingModel final : public Model {
   void check(const Point& point) const override {
     sources_.setup.check(point);
     read_load(point, sources_.trace(point));
-    const Llm* draft = sources_.draft(point);
-    if (sources_.speculation(point).drafts() > 0 && draft != nullptr)
-      declarations().in.setup.formats.check(point, *draft, "draft_llm");
   }
 
   /// The closed form sees a trace's averages, and misses its bursts.

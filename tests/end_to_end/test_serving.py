@@ -83,6 +83,24 @@ def test_triage_knows_a_healthy_step_and_suspects_the_network_across_nodes():
     assert triage(16, "60ms")["suspects"] == "collectives, host, kernels"
 
 
+def test_triage_takes_drafts_and_graphs():
+    step = ["llm=llama-3.1-70b", "weight_dtype=fp8", "tp=8", "concurrency=8"]
+    drafts = ["speculative_tokens=3", "acceptance_rate=0.5", "draft_llm=llama-3.1-8b"]
+    plain, checked = ask("eval", "floor", *step), ask("eval", "floor", *step, *drafts)
+    draft = ask("eval", "floor", *step, "llm=llama-3.1-8b")
+    # The LLM takes four tokens for each read of its weights, and the draft runs three times.
+    assert checked["flops"] == pytest.approx(4 * plain["flops"] + 3 * draft["flops"])
+    assert checked["hbm_bytes"] == pytest.approx(plain["hbm_bytes"] + 3 * draft["hbm_bytes"], 0.01)
+    assert checked["tokens_per_step"] == 1 + 1 / 2 + 1 / 4 + 1 / 8
+    assert "draft" in ask("triage", *step, *drafts, "--measured", "200 ms")["suspects"]
+    assert "draft_llm" in refusal("triage", *step, "speculative_tokens=3", "--measured", "9 ms")
+
+    eager = f"{ask('eval', 'floor', *step, 'cuda_graphs=false')['expected_step_ms']} ms"
+    assert ask("triage", *step, "--measured", eager)["suspect"] == "graphs"
+    known = ask("triage", *step, "cuda_graphs=false", "--measured", eager)
+    assert known["verdict"] == "normal" and "CUDA graph" in known["advice"]
+
+
 def test_the_calculator_configures_without_mpi_or_hdf5(tmp_path):
     subprocess.run(["cmake", "-S", ROOT, "-B", tmp_path, "-DISOPLETH_CALCULATOR=ON",
                     "-DISOPLETH_UNITY=OFF",

@@ -22,7 +22,7 @@ struct FloorDeclarations {
       .name = "floor",
       .summary =
           "The least time that a decode step can take, and the order in which its walls bind",
-      .version = 3,
+      .version = 4,
       .fidelities = {{.name = "analytic", .typical_seconds = 1e-6}},
       .reasons = floor_reasons(),
       .bottlenecks = wall_names.list(),
@@ -83,6 +83,11 @@ struct FloorDeclarations {
   MetricKey expected_overhead = detail("expected_overhead_ms", "ms",
                                        "Its small kernels and host time, which no floor counts");
   MetricKey expected_network = detail("expected_network_ms", "ms", "Its collectives");
+  MetricKey expected_draft = detail("expected_draft_ms", "ms", "Its passes of the draft");
+  MetricKey expected_eager =
+      detail("expected_eager_ms", "ms", "The same step without a CUDA graph");
+  MetricKey tokens_per_step =
+      detail("tokens_per_step", "", "What a step gives each request, accepted drafts included");
 
   FloorDeclarations() {
     spec.set_purpose(floor_max, Purpose::time);

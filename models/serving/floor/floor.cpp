@@ -5,11 +5,9 @@
 #include <cmath>
 
 #include "models/core/text.hpp"
-#include "models/serving/cost/iteration.hpp"
 #include "models/serving/cost/packing.hpp"
 #include "models/serving/floor/declarations.hpp"
-#include "models/serving/floor/resources.hpp"
-#include "models/serving/plan/setup.hpp"
+#include "models/serving/floor/replica.hpp"
 
 namespace isopleth {
 namespace serving {
@@ -20,25 +18,19 @@ const FloorDeclarations& declared() {
   return all;
 }
 
-MemoryBudget budget_at(const Point& point, const SetupSources& setup, const Deployment& deployment,
-                       const Constants& constants) {
-  MemorySettings settings = setup.memory(point, deployment);
-  settings.context = real(point[declared().context_len]);
-  return memory_budget(deployment, settings,
-                       with_defaults(constants, setup.defaults(point, deployment)));
-}
-
 class FloorEvaluator final : public Evaluator {
  public:
-  explicit FloorEvaluator(const SetupSources& setup) : setup_(setup) {}
+  FloorEvaluator(const SetupSources& setup, const EvaluatorOptions& options)
+      : setup_(setup), wants_eager_(options.wants(out_.expected_eager)) {}
 
   void evaluate(const Point& point, int first_changed_stage, Outcome& outcome) override {
     if (first_changed_stage == setup_stage) prepare(point);
-    if (deployment_.infeasible) return outcome.rule_out(*deployment_.infeasible);
+    const Deployment& deployment = replica_->main.deployment;
+    if (deployment.infeasible) return outcome.rule_out(*deployment.infeasible);
     const Count needed = point[out_.context_len];
     if (const Count limit = setup_.context_limit(point); needed > limit)
       return outcome.rule_out(Infeasible::context, {real(needed), real(limit)});
-    if (deployment_.layout.pp > 1 && needed != budgeted_context_) divide_memory(point);
+    if (deployment.layout.pp > 1 && needed != budgeted_context_) divide_memory(point);
     if (weights_overflow(memory_, outcome)) return;
 
     const double concurrency = real(point[out_.concurrency]);
@@ -47,7 +39,8 @@ class FloorEvaluator final : public Evaluator {
     report(needs, outcome);
     report_expected(step, concurrency, outcome);
     outcome[out_.kv_bytes] = step.on_a_rank(concurrency) * memory_.sequence(step.context);
-    outcome[out_.throughput] = concurrency / needs.optimistic();
+    outcome[out_.tokens_per_step] = replica_->speculation.mean_tokens();
+    outcome[out_.throughput] = concurrency * outcome[out_.tokens_per_step] / needs.optimistic();
     outcome[out_.cost] =
         1e6 * real(billed_gpus_) * setup_.gpu_price(point) / hour / outcome[out_.throughput];
     outcome[out_.max_concurrency] = capacity(step);
@@ -81,35 +74,36 @@ class FloorEvaluator final : public Evaluator {
 
  private:
   void prepare(const Point& point) {
-    deployment_ = setup_.deployment(point);
-    if (deployment_.infeasible) return;
-    constants_ = constants_from(setup_.constants(point));
-    billed_gpus_ = billed_gpus({replicas_of(deployment_.fabric, 1)}, deployment_.fabric.machine);
+    const Deployment& deployment = replica_.emplace(setup_, point).main.deployment;
+    if (deployment.infeasible) return;
+    billed_gpus_ = billed_gpus({replicas_of(deployment.fabric, 1)}, deployment.fabric.machine);
     divide_memory(point);
-    exchanges_ = exchanges_on(with_latency(deployment_.fabric, constants_), deployment_);
-    cost_ = std::make_unique<IterationCost>(ForwardPassCost(deployment_, constants_), Batching{});
+    cost_.emplace(replica_->cost(replica_->graph_tokens));
+    eager_cost_.emplace(replica_->cost(0));
   }
 
   void divide_memory(const Point& point) {
-    memory_ = budget_at(point, setup_, deployment_, constants_);
+    memory_ = replica_->memory(setup_, point, point[out_.context_len]);
     budgeted_context_ = point[out_.context_len];
   }
 
   [[nodiscard]] DecodeStep step_at(const Point& point) const {
-    return {deployment_, exchanges_, real(point[out_.context_len])};
+    return {replica_->main, replica_->draft, replica_->speculation.drafts(),
+            real(point[out_.context_len])};
   }
 
   [[nodiscard]] double capacity(const DecodeStep& step) const {
     const double on_a_rank = memory_.cache / memory_.sequence(step.context);
-    return on_a_rank < 1 ? 0 : on_a_rank * real(deployment_.layout.attention_dp);
+    return on_a_rank < 1 ? 0 : on_a_rank * real(step.main.deployment.layout.attention_dp);
   }
 
   void report(const Resources& needs, Outcome& outcome) const {
+    const Deployment& deployment = replica_->main.deployment;
     outcome.bottleneck = needs.binding();
     outcome[out_.floor_max] = needs.optimistic() / millisecond;
     outcome[out_.floor_sum] = needs.pessimistic() / millisecond;
     outcome[out_.ridge] =
-        deployment_.gpu->peak(deployment_.arithmetic) / deployment_.gpu->memory_bandwidth;
+        deployment.gpu->peak(deployment.arithmetic) / deployment.gpu->memory_bandwidth;
     outcome[out_.hbm_bytes] = needs.weight_bytes + needs.cache_bytes;
     outcome[out_.weight_reads] = needs.weight_bytes;
     outcome[out_.kv_reads] = needs.cache_bytes;
@@ -117,32 +111,33 @@ class FloorEvaluator final : public Evaluator {
     outcome[out_.network_bytes] = needs.network_bytes;
     outcome[out_.messages] = needs.messages;
     outcome[out_.kv_budget] = memory_.cache;
-    outcome[out_.gpus] = real(deployment_.layout.gpus());
-    outcome[out_.nodes] = real(deployment_.fabric.nodes());
+    outcome[out_.gpus] = real(deployment.layout.gpus());
+    outcome[out_.nodes] = real(deployment.fabric.nodes());
     for (std::size_t wall = 0; wall < needs.times.size(); ++wall)
       outcome[out_.times.at(wall)] = needs.times.at(wall) / millisecond;
   }
 
   void report_expected(const DecodeStep& step, double concurrency, Outcome& outcome) const {
     const double decodes = step.on_a_rank(concurrency);
-    const StepParts parts =
-        cost_->parts({.decodes = decodes,
+    const Batch batch{.decodes = decodes,
                       .all_tokens = step.in_step(concurrency),
-                      .cache_reads = decodes * cost_->cache_reads(step.context)});
+                      .cache_reads = decodes * cost_->cache_reads(step.context)};
+    const StepParts parts = cost_->parts(batch);
     outcome[out_.expected] = parts.total() / millisecond;
     outcome[out_.expected_overhead] = parts.overhead / millisecond;
     outcome[out_.expected_network] = parts.network / millisecond;
+    outcome[out_.expected_draft] = parts.draft / millisecond;
+    if (wants_eager_) outcome[out_.expected_eager] = eager_cost_->time(batch) / millisecond;
   }
 
   const FloorDeclarations& out_ = declared();
   const SetupSources& setup_;
-  Deployment deployment_;
-  Constants constants_{};
+  bool wants_eager_;
+  std::optional<FloorReplica> replica_;
   Count billed_gpus_ = 0;
   MemoryBudget memory_;
   Count budgeted_context_ = 0;
-  Exchanges exchanges_;
-  std::unique_ptr<IterationCost> cost_;
+  std::optional<IterationCost> cost_, eager_cost_;
 };
 
 class FloorModel final : public Model {
@@ -157,15 +152,17 @@ class FloorModel final : public Model {
   void check(const Point& point) const override { setup_.check(point); }
 
   [[nodiscard]] std::unique_ptr<Evaluator> evaluator(
-      const EvaluatorOptions& /*options*/) const override {
-    return std::make_unique<FloorEvaluator>(setup_);
+      const EvaluatorOptions& options) const override {
+    return std::make_unique<FloorEvaluator>(setup_, options);
   }
 
   [[nodiscard]] Explanation explain(const Point& point) const override {
-    const Deployment deployment = setup_.deployment(point);
-    const MemoryBudget memory =
-        budget_at(point, setup_, deployment, serving::constants_from(setup_.constants(point)));
-    Explanation result = setup_.explain(point, {deployment}, memory, setup_.context_limit(point));
+    const FloorReplica replica(setup_, point);
+    const Deployment& deployment = replica.main.deployment;
+    Explanation result = setup_.explain(
+        point, {deployment}, replica.memory(setup_, point, point[declared().context_len]),
+        setup_.context_limit(point));
+    declared().in.graphs.explain(result, point, replica.graph_tokens);
     result.note_if(deployment.layout.pp > 1,
                    "Bytes, FLOPs and messages are those of one micro-batch through all stages.");
     return result;

@@ -13,24 +13,35 @@ Wall Resources::binding() const {
 Seconds Resources::pessimistic() const { return std::accumulate(times.begin(), times.end(), 0.0); }
 
 double DecodeStep::on_a_rank(double concurrency) const {
-  return std::ceil(concurrency / real(deployment.layout.attention_dp));
+  return std::ceil(concurrency / real(main.deployment.layout.attention_dp));
 }
 
 double DecodeStep::in_step(double concurrency) const {
-  return deployment.has_experts() ? concurrency : on_a_rank(concurrency);
+  return main.deployment.has_experts() ? concurrency : on_a_rank(concurrency);
 }
 
 Resources DecodeStep::resources(double concurrency) const {
+  Resources needs;
+  add_pass(main, concurrency, real(1 + drafts), needs);
+  for (Count token = 0; token < drafts; ++token) add_pass(draft, concurrency, 1, needs);
+  needs.times[hbm_wall] =
+      (needs.weight_bytes + needs.cache_bytes) / main.deployment.gpu->memory_bandwidth;
+  return needs;
+}
+
+void DecodeStep::add_pass(const Pass& pass, double concurrency, double each,
+                          Resources& needs) const {
+  const Deployment& deployment = pass.deployment;
   const Gpu& gpu = *deployment.gpu;
   const Footprint& path = deployment.path;
-  const double micro_batches = std::min(on_a_rank(concurrency), real(deployment.layout.pp));
+  const double micro_batches = std::min(on_a_rank(concurrency), real(main.deployment.layout.pp));
   const double sequences = on_a_rank(concurrency) / micro_batches;
+  const double tokens = each * sequences;
 
-  Resources needs;
   const auto add_reads = [&](const Kernel& kernel, double repeats, NumberFormat arithmetic) {
     needs.cache_bytes += repeats * kernel.bytes;
-    needs.flops += repeats * kernel.flops;
-    needs.times[compute_wall] += repeats * kernel.flops / gpu.peak(arithmetic);
+    needs.flops += each * repeats * kernel.flops;
+    needs.times[compute_wall] += each * repeats * kernel.flops / gpu.peak(arithmetic);
   };
   const auto add_products = [&](const Weights& weights, const Kernel& kernel) {
     if (weights.parameters == 0) return;
@@ -38,9 +49,10 @@ Resources DecodeStep::resources(double concurrency) const {
     needs.flops += kernel.flops;
     needs.times[compute_wall] += kernel.flops / (2 * weights.parameters) * weights.least_time;
   };
-  add_products(path.dense, products(path.dense, sequences));
-  add_products(deployment.head, products(deployment.head, sequences));
-  add_products(path.routed, expert_products(deployment, in_step(concurrency) / micro_batches, {}));
+  add_products(path.dense, products(path.dense, tokens));
+  add_products(deployment.head, products(deployment.head, tokens));
+  add_products(path.routed,
+               expert_products(deployment, each * in_step(concurrency) / micro_batches, {}));
 
   const bool attends_in_fp8 =
       deployment.layout.cache == CacheFormat::fp8 && gpu.peak(NumberFormat::fp8) > 0;
@@ -49,15 +61,13 @@ Resources DecodeStep::resources(double concurrency) const {
   for (const auto& [window, key] : path.limited_key.terms())
     add_reads(key_read(key), sequences * window.attended(context), attention);
   add_reads(state_update(path), sequences, gpu.sixteen_bits());
-  needs.times[hbm_wall] = (needs.weight_bytes + needs.cache_bytes) / gpu.memory_bandwidth;
 
-  for (const Exchange& exchange : exchanges) {
-    needs.network_bytes += exchange.count * sequences * exchange.bytes;
+  for (const Exchange& exchange : pass.exchanges) {
+    needs.network_bytes += exchange.count * tokens * exchange.bytes;
     needs.messages += exchange.count * exchange.messages;
-    needs.times[bandwidth_wall] += exchange.count * sequences * exchange.transfer;
+    needs.times[bandwidth_wall] += exchange.count * tokens * exchange.transfer;
     needs.times[message_wall] += exchange.count * exchange.latency;
   }
-  return needs;
 }
 
 std::array<double, wall_names.size()> DecodeStep::first_binds() const {

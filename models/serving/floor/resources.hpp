@@ -32,10 +32,18 @@ struct Resources {
   [[nodiscard]] Seconds pessimistic() const;
 };
 
-/// A step in which every request has the same context.
+/// An LLM, or its draft, and what its GPUs send one another.
+struct Pass {
+  Deployment deployment{};
+  Exchanges exchanges{};
+};
+
+/// A step in which every request has the same context. With drafts, it is a pass of the draft for
+/// each of them, and one of the LLM that checks them all.
 struct DecodeStep {
-  const Deployment& deployment;
-  Exchanges exchanges;
+  const Pass& main;
+  const Pass& draft;
+  Count drafts;
   double context;
 
   /// Requests on the busiest rank.
@@ -47,6 +55,10 @@ struct DecodeStep {
 
   /// For each wall, the least concurrency at which it is the one that binds; NaN if it never is.
   [[nodiscard]] std::array<double, wall_names.size()> first_binds() const;
+
+ private:
+  /// `each` tokens of every request go through it together.
+  void add_pass(const Pass& pass, double concurrency, double each, Resources& needs) const;
 };
 
 }  // namespace isopleth::serving

@@ -1,7 +1,7 @@
 #include "models/serving/floor/triage.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <functional>
 
 #include <fmt/core.h>
@@ -16,10 +16,57 @@ struct Suspect {
   double excess_ms;
 };
 
+struct FloorMetrics {
+  const ModelSpec& spec;
+  const Outcome& floor;
+
+  double operator()(const char* name) const { return floor.metrics.at(spec.metric_index(name)); }
+};
+
+/// What not even the profile explains is laid on a missing graph, if that would give such a step.
+/// Else it goes to the least certain part: any network between nodes, and else the host.
+std::vector<Suspect> rank_suspects(const FloorMetrics& metric, double measured_ms,
+                                   double threshold) {
+  const double overhead = metric("expected_overhead_ms");
+  const double network = metric("expected_network_ms");
+  const double draft = metric("expected_draft_ms");
+  const double expected = metric("expected_step_ms");
+  const bool looks_eager = std::abs(metric("expected_eager_ms") / measured_ms - 1) <= threshold;
+  const double unexplained = looks_eager ? 0 : measured_ms - expected;
+  const bool crosses_nodes = metric("nodes") > 1;
+  std::vector<Suspect> suspects = {
+      {"host",
+       "gaps between kernels in a timeline: launches, scheduling, and prefills mixed into the "
+       "measurement",
+       overhead + (crosses_nodes ? 0 : unexplained)},
+      {"collectives",
+       crosses_nodes ? "the network between the nodes: whether collectives use RDMA and every "
+                       "card, and at what latency"
+                     : "the collectives: their algorithm, and ranks that wait for one another",
+       (crosses_nodes ? unexplained : 0) + network - metric("network_bandwidth_ms") -
+           metric("network_latency_ms")},
+      {"kernels",
+       metric("kv_read_bytes") > metric("weight_read_bytes")
+           ? "the rate that the attention kernels attain"
+           : "the rate that the matrix products attain",
+       expected - overhead - network - draft - metric("hbm_ms") - metric("compute_ms")}};
+  if (draft > 0)
+    suspects.push_back(
+        {"draft", "the passes of the draft, and the host's work between them", draft});
+  if (looks_eager) {
+    suspects.push_back(
+        {"graphs",
+         "whether the step replays a CUDA graph, since it takes about as long as one without",
+         measured_ms - expected});
+  }
+  std::ranges::stable_sort(suspects, std::greater{}, &Suspect::excess_ms);
+  return suspects;
+}
+
 }  // namespace
 
 Triage triage(const ModelSpec& spec, const Outcome& floor, double measured_ms, double threshold) {
-  const auto metric = [&](const char* name) { return floor.metrics.at(spec.metric_index(name)); };
+  const FloorMetrics metric{spec, floor};
   const double least = metric("floor_max_ms");
   const double sum = metric("floor_sum_ms");
   const std::string& wall = spec.bottlenecks.at(floor.bottleneck);
@@ -38,7 +85,8 @@ Triage triage(const ModelSpec& spec, const Outcome& floor, double measured_ms, d
     return conclude(
         "below_floor",
         "No engine is this fast, so the description is wrong. Check concurrency, context_len, the "
-        "dtypes and the layout, and whether a step yields several tokens or routing is skewed.");
+        "dtypes and the layout, and whether routing is skewed. With drafts, give the time between "
+        "steps and not TPOT.");
   }
   if (1 - least / measured_ms <= threshold) {
     return conclude("near_floor", fmt::format("Leave the profiler closed: at most {:.0f}% is to be "
@@ -54,38 +102,22 @@ Triage triage(const ModelSpec& spec, const Outcome& floor, double measured_ms, d
                                 wall, std::min(measured_ms, sum) - least));
   }
 
-  const double overhead = metric("expected_overhead_ms");
-  const double network = metric("expected_network_ms");
   const double expected = metric("expected_step_ms");
   if (1 - expected / measured_ms <= threshold) {
-    return conclude("normal",
-                    fmt::format("Leave the profiler closed: this is normal for a stack like the "
-                                "profile's, which takes {:.3g} ms. The {:.3g} ms beyond the sum of "
-                                "the resources are its ordinary overheads.",
-                                expected, measured_ms - sum));
+    const bool waits_for_host = metric("expected_eager_ms") <= expected * (1 + rounding) &&
+                                metric("expected_overhead_ms") > expected / 2;
+    return conclude(
+        "normal",
+        fmt::format("Leave the profiler closed: this is normal for a stack like the "
+                    "profile's, which takes {:.3g} ms. The {:.3g} ms beyond the sum of "
+                    "the resources are its ordinary overheads.{}",
+                    expected, measured_ms - sum,
+                    waits_for_host
+                        ? " Most of the step is the host's, and a CUDA graph for it would help."
+                        : ""));
   }
 
-  // What not even the profile explains is laid on the least certain part: any network between
-  // nodes, and else the host.
-  const double unexplained = measured_ms - expected;
-  const bool crosses_nodes = metric("nodes") > 1;
-  auto suspects = std::to_array<Suspect>(
-      {{"host",
-        "gaps between kernels in a timeline: launches, CUDA graphs, scheduling, and prefills mixed "
-        "into the measurement",
-        overhead + (crosses_nodes ? 0 : unexplained)},
-       {"collectives",
-        crosses_nodes ? "the network between the nodes: whether collectives use RDMA and every "
-                        "card, and at what latency"
-                      : "the collectives: their algorithm, and ranks that wait for one another",
-        (crosses_nodes ? unexplained : 0) + network - metric("network_bandwidth_ms") -
-            metric("network_latency_ms")},
-       {"kernels",
-        metric("kv_read_bytes") > metric("weight_read_bytes")
-            ? "the rate that the attention kernels attain"
-            : "the rate that the matrix products attain",
-        expected - overhead - network - metric("hbm_ms") - metric("compute_ms")}});
-  std::ranges::stable_sort(suspects, std::greater{}, &Suspect::excess_ms);
+  const std::vector<Suspect> suspects = rank_suspects(metric, measured_ms, threshold);
   for (const Suspect& suspect : suspects) result.suspects.emplace_back(suspect.name);
   return conclude(
       "profile",

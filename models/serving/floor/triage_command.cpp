@@ -41,7 +41,7 @@ Answer run_triage(const CommandCall& call) {
                            {{"measured_ms"}, measured}}};
   for (const std::string& name :
        split("floor_max_ms floor_sum_ms hbm_ms compute_ms network_bandwidth_ms "
-             "network_latency_ms expected_step_ms"))
+             "network_latency_ms expected_step_ms tokens_per_step"))
     answer.fields.push_back({{name}, floor.metrics[spec.metric_index(name)]});
   const Remarks remarks(call.request);
   answer.add_details(

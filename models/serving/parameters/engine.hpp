@@ -87,18 +87,6 @@ class EngineParameters {
       group_.add<bool>(load_stage, {.name = "prefix_cache",
                                     .meaning = "Whether computed blocks are kept and used again",
                                     .fallback = "true"});
-  Key<bool> cuda_graphs_ = group_.add<bool>(
-      setup_stage,
-      {.name = "cuda_graphs",
-       .meaning =
-           "Whether decode steps are padded to a captured graph, or launched kernel by kernel",
-       .fallback = "true"});
-  Key<Count> max_graph_tokens_ = group_.add_count(
-      setup_stage, 1 << 20,
-      {.name = "max_graph_tokens",
-       .meaning = "Tokens, drafts included, in the largest decode step that has a graph",
-       .otherwise = "the engine's, or 512",
-       .follows = {"engine", "gpu", "gpu_memory", "tp", "attention_dp", "speculative_tokens"}});
   Key<double> routing_skew_ = group_.add<double>(
       setup_stage, {.name = "routing_skew",
                     .meaning = "Relative standard deviation of the experts' popularity; 0 is even",
@@ -116,13 +104,6 @@ class EngineParameters {
 
   [[nodiscard]] Count block_tokens(const Point& point, const EngineDefaults& defaults) const {
     return point.value_or(block_tokens_, defaults.block_tokens);
-  }
-
-  /// Zero without graphs.
-  [[nodiscard]] double graph_tokens(const Point& point, const EngineDefaults& defaults,
-                                    Count drafts) const {
-    if (!point[cuda_graphs_]) return 0;
-    return real(point.value_or(max_graph_tokens_, defaults.graph_tokens(drafts)));
   }
 
   [[nodiscard]] Count max_sequences(const Point& point, const OwnLimits& own,
@@ -162,9 +143,8 @@ class EngineParameters {
 
   /// The deployment and the constants are those of the pool that prefills, and the rest is of the
   /// pool that decodes.
-  void explain(Explanation& result, const Point& point, const Deployment& deployment,
-               const Constants& constants, const Engine& engine, double graph_tokens,
-               bool has_many_ranks) const {
+  void explain(Explanation& result, const Deployment& deployment, const Constants& constants,
+               const Engine& engine, bool has_many_ranks) const {
     result.follow(scheduler_, engine.scheduler);
     result.follow(max_batch_tokens_, std::floor(constants.batch_tokens));
     result.follow(max_batch_seqs_, engine.max_sequences);
@@ -173,9 +153,7 @@ class EngineParameters {
     result.follow(balance_steps_, engine.balance_steps);
     result.follow(admission_steps_, constants.admission_steps);
     result.follow(block_tokens_, engine.block_tokens);
-    if (point[cuda_graphs_]) result.follow(max_graph_tokens_, graph_tokens);
     result.follow(routing_skew_, constants.routing_skew);
-    result.moot_if(!point[cuda_graphs_], "there are no graphs", max_graph_tokens_);
     result.moot_if(!deployment.has_experts(), "the LLM has no experts", routing_skew_);
     result.moot_if(!has_many_ranks, "there is one rank", router_);
   }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "models/serving/parameters/formats.hpp"
+#include "models/serving/parameters/graphs.hpp"
 #include "models/serving/parameters/hardware.hpp"
 #include "models/serving/parameters/layout.hpp"
 #include "models/serving/parameters/llm.hpp"
 #include "models/serving/parameters/memory.hpp"
+#include "models/serving/parameters/speculation.hpp"
 
 namespace isopleth::serving {
 
@@ -16,6 +18,8 @@ struct SetupParameters {
   HardwareParameters hardware{spec};
   MemoryParameters memory{spec};
   LayoutParameters layout{spec};
+  GraphParameters graphs{spec};
+  SpeculationParameters speculation{spec};
 };
 
 }  // namespace isopleth::serving

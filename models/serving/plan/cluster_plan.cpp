@@ -49,7 +49,7 @@ Link link_between(const Deployment& from, const Deployment& to, Count gpus,
 ClusterPlan::ClusterPlan(const Sources& sources, const Point& point)
     : sources_(sources),
       formats_(sources.setup.formats(point, sources.setup.llm(point))),
-      speculation_(sources.speculation(point)) {
+      speculation_(sources.setup.speculation(point)) {
   const Llm& llm = sources.setup.llm(point);
   const Layout shared = sources.setup.layout(point);
   const RolloutSettings rollouts = in_.rollouts.read(point);
@@ -92,52 +92,14 @@ PoolPlan& ClusterPlan::add_pool(const Point& point, const char* name, const Pool
              own != nullptr ? sources_.gpu(point, own->gpu) : sources_.setup.gpu(point), layout);
   pool.role = {.prefills = own != &in_.pools.decode, .decodes = own != &in_.pools.prefill};
   pool.defaults = sources_.setup.defaults(point, pool.main, pool.role);
-  pool.graph_tokens = in_.engine.graph_tokens(point, pool.defaults, speculation_.drafts());
-  if (speculation_.drafts() > 0) add_draft(point, pool);
+  pool.graph_tokens = sources_.setup.graph_tokens(point, pool.defaults);
+  if (speculation_.drafts() == 0) return pool;
+  pool.draft = add_draft(pool.main, sources_.setup.draft(point),
+                         [&](const Llm& draft, const Quantization& formats, const Layout& over) {
+                           return deploy(point, draft, formats, *pool.main.gpu, over);
+                         });
+  if (!infeasible_) infeasible_ = pool.draft->infeasible;
   return pool;
-}
-
-/// A draft runs on the GPUs of the last stage.
-void ClusterPlan::add_draft(const Point& point, PoolPlan& pool) {
-  const Llm& llm = sources_.setup.llm(point);
-  const Llm* given = sources_.draft(point);
-  if (given != nullptr ? given->vocab != llm.vocab : !in_.speculation.has_draft_head(point, llm))
-    infeasible_ = Infeasible::draft;
-  Layout layout = pool.main.layout;
-  layout.pp = 1;
-  if (given == nullptr) return add_draft_head(point, pool, layout);
-  layout.ep = 1;
-  layout.redundant_experts = 0;
-  pool.draft = deploy(point, *given, sources_.setup.formats(point, *given), *pool.main.gpu, layout);
-  if (!infeasible_) hold_beside(pool, *pool.draft, pool.draft->stages.front().weights);
-}
-
-/// Each pass runs one of the LLM's draft layers, which borrow its embedding and vocabulary
-/// projection. A head that the config does not list is a layer like the LLM's last.
-void ClusterPlan::add_draft_head(const Point& point, PoolPlan& pool, const Layout& layout) {
-  Llm head = sources_.setup.llm(point);
-  const bool is_listed = !head.draft_layers.empty();
-  const Quantization formats{.nominal = formats_.nominal,
-                             .usual = formats_.in_layer(is_listed ? Quantization::draft_layer
-                                                                  : std::ssize(head.layers) - 1),
-                             .head = formats_.head};
-  head.layers = is_listed ? head.draft_layers : std::vector<Layer>{head.layers.back()};
-  head.layers.resize(std::min(head.layers.size(), speculation_.accepted.size()));
-  const Deployment all = deploy(point, head, formats, *pool.main.gpu, layout);
-  if (!infeasible_) hold_beside(pool, all, all.path.dense.bytes + all.path.routed.bytes);
-  head.layers.resize(1);
-  pool.draft = all.layers == 1 ? all : deploy(point, head, formats, *pool.main.gpu, layout);
-}
-
-void ClusterPlan::hold_beside(PoolPlan& pool, const Deployment& draft, Bytes weights) {
-  PipelineStage& last = pool.main.stages.back();
-  if (!last.kept_in_window.has_room_for(draft.path.kept_in_window)) {
-    infeasible_ = Infeasible::windows;
-    return;
-  }
-  const Bytes before = last.weights;
-  last.add(draft.path, 1);
-  last.weights = before + weights;
 }
 
 /// With experts, each GPU has its share of them and a copy of the other FFNs. Without, the GPUs are
@@ -302,8 +264,7 @@ ClusterPlan::Bill ClusterPlan::bill(const Point& point) const {
 }
 
 Count ClusterPlan::context_limit(const Point& point) const {
-  return sources_.setup.context_limit(point,
-                                      speculation_.drafts() > 0 ? sources_.draft(point) : nullptr);
+  return sources_.setup.context_limit(point);
 }
 
 }  // namespace isopleth::serving

@@ -76,16 +76,13 @@ class ClusterPlan {
   };
   [[nodiscard]] Bill bill(const Point& point) const;
 
-  /// As in `SetupSources`, and within the draft's.
+  /// As in `SetupSources`.
   [[nodiscard]] Count context_limit(const Point& point) const;
 
  private:
   PoolPlan& add_pool(const Point& point, const char* name, const PoolParameters* own,
                      const Layout& layout, const Llm& llm);
-  void add_draft(const Point& point, PoolPlan& pool);
-  void add_draft_head(const Point& point, PoolPlan& pool, const Layout& layout);
   void add_ffn(const Point& point, PoolPlan& pool);
-  void hold_beside(PoolPlan& pool, const Deployment& draft, Bytes weights);
   bool lacks_room_for_context(const Point& point, const PoolPlan& pool, Outcome& outcome) const;
   Deployment deploy(const Point& point, const Llm& llm, const Quantization& formats, const Gpu& gpu,
                     const Layout& layout);

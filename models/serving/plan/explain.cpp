@@ -17,9 +17,9 @@ void explain_engine(Explanation& result, const Point& point, const ClusterPlan& 
   const bool has_many_ranks = any_pool([&](const PoolPlan& one) {
     return cluster.replicas(point, one) * one.main.layout.attention_dp > 1;
   });
-  in.engine.explain(result, point, pool.main, pool.constants,
-                    cluster.engine(point, cluster.decode()), cluster.decode().graph_tokens,
+  in.engine.explain(result, pool.main, pool.constants, cluster.engine(point, cluster.decode()),
                     has_many_ranks);
+  in.setup.graphs.explain(result, point, cluster.decode().graph_tokens);
   if (cluster.prefill() == nullptr &&
       !any_pool([](const PoolPlan& one) { return one.coupled_ranks() > 1; }))
     in.engine.explain_lone_ranks(result);
@@ -75,8 +75,6 @@ Explanation explain_point(const Sources& sources, const Point& point) {
   in.rounds.explain(result, point, load.pattern, in.engine.prefix_cache(point));
   in.rollouts.explain(result, point);
   explain_engine(result, point, cluster);
-  in.speculation.explain(result, point, sources.setup.llm(point),
-                         sources.speculation(point).drafts());
   in.pools.explain(result, point);
   if (cluster.prefill() != nullptr) explain_pools(result, point, sources, cluster);
   if (const KernelTimings* timings = sources.timings(point))

@@ -6,6 +6,16 @@
 
 namespace isopleth::serving {
 
+DraftRequest SetupSources::draft(const Point& point) const {
+  const Llm* other = draft_llm(point);
+  return {.llm = llm(point),
+          .formats = formats(point, llm(point)),
+          .tokens = speculation(point).drafts(),
+          .other = other,
+          .other_formats = other != nullptr ? formats(point, *other) : Quantization{},
+          .has_head = in_.speculation.has_draft_head(point, llm(point))};
+}
+
 Explanation SetupSources::explain(const Point& point, const std::vector<Deployment>& parts,
                                   const MemoryBudget& memory, Count longest) const {
   const Deployment made = deployment(point);
@@ -19,6 +29,7 @@ Explanation SetupSources::explain(const Point& point, const std::vector<Deployme
     in_.hardware.gpu.explain_one_pod(result, "a replica fits one pod");
   in_.llm.explain(result, point, llm(point), longest);
   in_.formats.explain(result, point, llm(point));
+  in_.speculation.explain(result, point, llm(point), speculation(point).drafts());
   for (const Deployment& part : parts) {
     HardwareParameters::note_gpu(result, profiles_.at(point), *part.gpu);
     LayoutParameters::note(result, part);

@@ -6,6 +6,7 @@
 
 #include "models/serving/deploy/engines.hpp"
 #include "models/serving/parameters/setup.hpp"
+#include "models/serving/plan/draft.hpp"
 
 namespace isopleth::serving {
 
@@ -16,11 +17,13 @@ class SetupSources {
 
   void load(std::size_t parameter, const std::string& name_or_path,
             const std::filesystem::path& folder, InputFiles& files) {
-    load_source(parameter, name_or_path, folder, files, llms_, gpus_, profiles_);
+    load_source(parameter, name_or_path, folder, files, llms_, gpus_, profiles_, drafts_,
+                acceptances_);
   }
   void check(const Point& point) const {
     in_.memory.check(point);
     in_.formats.check(point, llm(point), "llm");
+    if (const Llm* other = draft_llm(point)) in_.formats.check(point, *other, "draft_llm");
   }
 
   [[nodiscard]] const Llm& llm(const Point& point) const { return llms_.at(point); }
@@ -69,9 +72,17 @@ class SetupSources {
     settings.graph_tokens = real(usual.largest_graph);
     return settings;
   }
+  /// Throws an `InputError` if its parameters do not go together.
+  [[nodiscard]] Speculation speculation(const Point& point) const {
+    return in_.speculation.read(point, llm(point), acceptances_.find(point));
+  }
+  [[nodiscard]] double graph_tokens(const Point& point, const EngineDefaults& defaults) const {
+    return in_.graphs.tokens(point, defaults, speculation(point).drafts());
+  }
+  [[nodiscard]] DraftRequest draft(const Point& point) const;
   /// The most tokens that a prompt and its answer may have together.
-  [[nodiscard]] Count context_limit(const Point& point, const Llm* draft = nullptr) const {
-    return in_.llm.context_limit(point, llm(point), draft);
+  [[nodiscard]] Count context_limit(const Point& point) const {
+    return in_.llm.context_limit(point, llm(point), draft_llm(point));
   }
   [[nodiscard]] Dollars gpu_price(const Point& point) const {
     return in_.hardware.gpu.price(point, gpu(point));
@@ -86,6 +97,10 @@ class SetupSources {
                                     const MemoryBudget& memory, Count longest) const;
 
  private:
+  /// Null unless another LLM drafts.
+  [[nodiscard]] const Llm* draft_llm(const Point& point) const {
+    return speculation(point).drafts() > 0 ? drafts_.find(point) : nullptr;
+  }
   /// The parameter is only for the GPU that `gpu` names.
   [[nodiscard]] Bytes gpu_memory(const Point& point, const Deployment& deployment) const {
     const Bytes own = deployment.gpu->memory;
@@ -94,6 +109,8 @@ class SetupSources {
 
   const SetupParameters& in_;
   Loaded<Llm> llms_{in_.llm.source};
+  Loaded<Llm> drafts_{in_.speculation.draft_llm};
+  Loaded<std::vector<double>> acceptances_{in_.speculation.acceptance_by_position};
   Loaded<Gpu> gpus_{in_.hardware.gpu.source};
   Loaded<ProfileOverDefault> profiles_{in_.hardware.profile};
 };

@@ -14,13 +14,12 @@ class Sources {
 
   void load(std::size_t parameter, const std::string& name_or_path,
             const std::filesystem::path& folder, InputFiles& files) {
-    load_source(parameter, name_or_path, folder, files, setup, traces_, drafts_, acceptances_,
-                timings_, prefill_gpus_, decode_gpus_, ffn_gpus_);
+    load_source(parameter, name_or_path, folder, files, setup, traces_, timings_, prefill_gpus_,
+                decode_gpus_, ffn_gpus_);
   }
 
   /// These are null where the parameter is not given.
   [[nodiscard]] const Trace* trace(const Point& point) const { return traces_.find(point); }
-  [[nodiscard]] const Llm* draft(const Point& point) const { return drafts_.find(point); }
   [[nodiscard]] const KernelTimings* timings(const Point& point) const {
     return timings_.find(point);
   }
@@ -33,11 +32,6 @@ class Sources {
     const Gpu* own = gpus_of(pool).find(point);
     return pool.price(point).value_or(own != nullptr ? own->price_per_hour
                                                      : setup.gpu_price(point));
-  }
-
-  /// Throws an `InputError` if its parameters do not go together.
-  [[nodiscard]] Speculation speculation(const Point& point) const {
-    return in_.speculation.read(point, setup.llm(point), acceptances_.find(point));
   }
 
   [[nodiscard]] std::size_t longest_trace() const {
@@ -54,8 +48,6 @@ class Sources {
 
   const Inputs& in_ = declarations().in;
   Loaded<Trace> traces_{in_.arrivals.trace};
-  Loaded<Llm> drafts_{in_.speculation.draft_llm};
-  Loaded<std::vector<double>> acceptances_{in_.speculation.acceptance_by_position};
   Loaded<KernelTimings> timings_{in_.kernels.kernel_tables};
   Loaded<Gpu> prefill_gpus_{in_.pools.prefill.gpu.source};
   Loaded<Gpu> decode_gpus_{in_.pools.decode.gpu.source};
