@@ -75,17 +75,21 @@ def test_the_files_that_users_reported_are_read(tmp_path, name, taken):
 
 
 def test_runs_of_two_engines_give_each_its_factor(tmp_path):
-    truth = write(tmp_path / "truth.toml", "format_version = 2\nmodel = 'serving'\n[constants]\n"
-                  "layer_us = 40\n[factors.vllm]\nlayer_us = 2\n[factors.trtllm]\nlayer_us = 0.5\n")
+    plain = "format_version = 2\nmodel = 'serving'\n[constants]\nlayer_us = 40\n"
+    truth = write(tmp_path / "truth.toml",
+                  plain + "[factors.vllm]\nlayer_us = 2\n[factors.trtllm]\nlayer_us = 0.5\n")
     runs = write(tmp_path / "runs.csv", "engine,tp,concurrency\n" + "".join(
         f"{engine},{tp},{clients}\n" for engine in ("vllm", "trtllm") for tp in (1, 2, 4)
         for clients in (1, 8, 32)))
     point = ["llm=llama-3.1-8b", "input_len=500", "output_len=100"]
     rows = ask("eval", "serving", "--points", runs, *point, f"profile={truth}")
-    # One stream waits for 32 layers' small kernels: 80 us each against 20.
-    assert rows[0]["tpot_mean_ms"] - rows[9]["tpot_mean_ms"] == pytest.approx(1.92, abs=0.4)
+    usual = ask("eval", "serving", "--points", runs, *point,
+                f"profile={write(tmp_path / 'plain.toml', plain)}")
+    # One stream waits for the small kernels of 32 layers: 40 us more in each, or 20 us less.
+    assert [rows[i]["tpot_mean_ms"] - usual[i]["tpot_mean_ms"] for i in (0, 9)] == pytest.approx(
+        [1.28, -0.64], rel=0.02)
     measured = write(tmp_path / "m.csv", "engine,tp,concurrency,measured_tpot_mean_ms\n" + "".join(
-        f"{row['engine']},{row['tp']},{row['concurrency']},{row['tpot_mean_ms']}\n" for row in rows))
+        "{engine},{tp},{concurrency},{tpot_mean_ms}\n".format(**row) for row in rows))
     call("calibrate", "serving", measured, *point, "-o", tmp_path / "p.toml")
     fitted = ask("eval", "serving", "--points", runs, *point, f"profile={tmp_path / 'p.toml'}")
     assert [row["tpot_mean_ms"] for row in fitted] == pytest.approx(
