@@ -55,6 +55,8 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "Share of the bandwidth inside a node that collectives reach"},
     {&Constants::nic_efficiency, "nic_efficiency", "", 0.01, 1, 0.3,
      "The same between nodes"},
+    {&Constants::exchange_efficiency, "exchange_efficiency", "", 0.01, 3, 0.3,
+     "A factor on scale_up_efficiency for exchanges with experts"},
     {&Constants::scale_up_round_us, "scale_up_round_us", "us", 0, 1000, 0.5,
      "Latency of each of a collective's log2(n) rounds inside a node"},
     {&Constants::nic_round_us, "nic_round_us", "us", 0, 10000, 0.5,
@@ -123,10 +125,10 @@ constexpr std::array by_architecture = {
     &Constants::expert_streaming, &Constants::fp4_expert_streaming, &Constants::expert_padding,
     &Constants::kv_efficiency, &Constants::attention_efficiency, &Constants::latent_efficiency,
     &Constants::attention_fill, &Constants::latent_fill, &Constants::routing_passes,
-    &Constants::scale_up_efficiency, &Constants::scale_up_round_us,
-    &Constants::layer_us, &Constants::expert_layer_us, &Constants::latent_layer_us,
-    &Constants::block_scale_us, &Constants::prefill_launch_us, &Constants::busy_power,
-    &Constants::memory_power, &Constants::compute_power};
+    &Constants::scale_up_efficiency, &Constants::exchange_efficiency,
+    &Constants::scale_up_round_us, &Constants::layer_us, &Constants::expert_layer_us,
+    &Constants::latent_layer_us, &Constants::block_scale_us, &Constants::prefill_launch_us,
+    &Constants::busy_power, &Constants::memory_power, &Constants::compute_power};
 
 /// Each engine has kernels and host code of its own.
 constexpr std::array by_engine = {

@@ -21,7 +21,7 @@ struct Constants {
   double expert_padding, routing_skew, balancing;
   double kv_efficiency, attention_efficiency, latent_efficiency, attention_fill, latent_fill;
   double activation_passes, routing_passes;
-  double scale_up_efficiency, nic_efficiency, scale_up_round_us, nic_round_us;
+  double scale_up_efficiency, nic_efficiency, exchange_efficiency, scale_up_round_us, nic_round_us;
   double nic_reduction_us, nic_exchange_us;
   double layer_us, expert_layer_us, latent_layer_us, state_layer_us, block_scale_us;
   double prefill_launch_us, eager_launch_us;

@@ -2,6 +2,7 @@
 """Fit the shipped serving profiles again. Rebuild afterwards, and run serving_accuracy.py."""
 
 import tempfile
+from math import inf
 from pathlib import Path
 
 from program import SHARED
@@ -20,7 +21,7 @@ def write_stack(name: str, fit: Fit) -> None:
     most = {one.constant: one.most for one in fit.unknowns if one.table[0] != "factors"}
 
     def scaled(values: dict[str, float]) -> dict[str, float]:
-        return {constant: min(most[constant], value * factors[constant])
+        return {constant: min(most.get(constant, inf), value * factors[constant])
                 for constant, value in values.items() if constant in factors}
 
     general = scaled(default["constants"]) | ({"prefill_first": 1} if engine == "sglang" else {})

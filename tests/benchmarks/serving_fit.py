@@ -27,6 +27,10 @@ FOR_EFFICIENCIES, FOR_OVERHEADS = 0.4, 0.7
 # What its routers hit decides its times, and the state of its caches was not recorded.
 FITTED_TABLES = [name for name in TABLES if name != "llmd_routing"]
 
+# A fit would take TensorRT-LLM's optional delayed batching for this. But that also keeps clients of
+# equal lengths in a convoy, which its other runs do not show.
+HELD = [("admission_steps", "constants"), ("admission_steps", "trtllm")]
+
 Vector = NDArray[np.float64]
 
 
@@ -67,7 +71,8 @@ def declared_unknowns(architectures: list[str]) -> list[Unknown]:
     source = (SERVING / "constants.cpp").read_text()
     by_architecture, by_engine = (re.findall(r"::(\w+)", names) for names in re.findall(
         r"by_(?:architecture|engine) = \{(.*?)\}", source, re.S))
-    untuned = read_toml(PROFILES / "untuned.toml")["constants"]
+    profile = read_toml(PROFILES / "untuned.toml")
+    untuned, factors = profile["constants"], profile["factors"]
     unknowns = []
     for name, most, spread in re.findall(r'"(\w+)", "\w*", \S+, (\S+), (\S+),\n', source):
         if float(spread) == 0 or untuned[name] <= 0 or name.endswith(("_gb", "_bytes", "_tokens")):
@@ -77,14 +82,22 @@ def declared_unknowns(architectures: list[str]) -> list[Unknown]:
         unknowns += [Unknown(name, table, untuned[name], float(spread), float(most))
                      for table in tables]
         share = FOR_EFFICIENCIES if is_efficiency(name) else FOR_OVERHEADS
-        unknowns += [Unknown(name, ("factors", engine), 1, share * float(spread), 1e3)
+        unknowns += [Unknown(name, ("factors", engine), factors.get(engine, {}).get(name, 1),
+                             share * float(spread), 1e3)
                      for engine in sorted(set(ENGINES.values())) if name in by_engine]
-    return unknowns
+    return [one for one in unknowns if (one.constant, one.table[-1]) not in HELD]
 
 
 def is_fitted(row: Row, kind: str) -> bool:
     """With pools, the published energy is not that of all the GPUs."""
     return metric_of(row, kind) is not None and not (kind == "energy" and row.get("architecture"))
+
+
+def worth_of(table: str) -> float:
+    """The older tables are fitted twice. Those of InferenceX and NVIDIA each span many stacks."""
+    if table in ENGINES:
+        return 0.6
+    return 1.6 if table.startswith(("inferencex", "trtllm")) else 1
 
 
 class Fit:
@@ -96,8 +109,7 @@ class Fit:
         parts = [(name, rows_of(name)) for name in FITTED_TABLES]
         parts += [(name, rows_of(name, names_engine=False)) for name in ENGINES]
         self.rows = [row for _, rows in parts for row in rows]
-        shares = [(name, (0.6 if name in ENGINES else 1) / len(rows))
-                  for name, rows in parts for _ in rows]
+        shares = [(name, worth_of(name) / len(rows)) for name, rows in parts for _ in rows]
         self.measured = [(i, kind) for i, row in enumerate(self.rows)
                          for kind in WEIGHTS if is_fitted(row, kind)]
         self.tables = np.array([shares[i][0] for i, _ in self.measured])
@@ -158,8 +170,9 @@ class Fit:
         is_energy = np.array([kind in ("energy", "power") for _, kind in self.measured])
         is_value = np.array([one.table[0] != "factors" for one in self.unknowns])
         for column, constant in enumerate(self.constants):
+            own = self.owns[:, column] > 0
             wanted = is_energy | (not constant.endswith("_power"))
-            moved = point + self.owns[:, column] * is_value * step / self.spreads
+            moved = point + (own & is_value if any(own & is_value) else own) * step / self.spreads
             # A batch that gains or loses a request makes a jump, which is no slope.
             self.slopes[:, column] = wanted * np.clip(
                 (self.residuals(moved, wanted) - here) / step, -2, 2)

@@ -30,7 +30,9 @@ Seconds collectives(const Exchange& exchange, double tokens) {
 /// Within a node engines have collectives of their own. Across nodes they call a library, whose
 /// threads on the host pass every message on.
 Exchanges attained_exchanges(const Deployment& deployment, const Constants& constants) {
-  Exchanges exchanges = exchanges_on(as_attained(deployment.fabric, constants), deployment);
+  Fabric fabric = as_attained(deployment.fabric, constants);
+  fabric.all_to_all.bandwidth *= constants.exchange_efficiency;
+  Exchanges exchanges = exchanges_on(fabric, deployment);
   if (nodes_spanned(deployment.fabric, {deployment.layout.tp}) > 1)
     exchanges[between_tensor_ranks].latency += constants.nic_reduction_us * microsecond;
 
