@@ -44,9 +44,9 @@ def test_a_profile_wins_over_the_engine_only_in_what_it_sets(tmp_path):
 
 @both_fidelities
 def test_tensorrt_llm_admits_only_what_can_finish(tmp_path, fidelity):
-    # The cache holds 4,096 tokens, so four requests that end at 1,024. Each takes 10 s.
+    # The cache holds 4,250 tokens, so four requests that end at 1,024. Each takes 10 s.
     point = [*plain_point(tmp_path, iteration_us=10_000), "input_len=24", "output_len=1000",
-             "kv_memory=16385 B", "concurrency=40", "requests=40", fidelity]
+             "kv_memory=17 kB", "concurrency=40", "requests=40", fidelity]
     careful = ask(*point, "engine=trtllm")
     assert (careful["preemptions"], careful["duration_s"]) == (0, approx(100, rel=0.02))
     assert ask(*point, "engine=vllm")["preemptions"] > 0
@@ -96,7 +96,8 @@ def test_a_long_prompt_stalls_every_stream_unless_it_has_a_pool_of_its_own(fidel
     prompt = ask(*point, "request_rate=0.0001")["ttft_p50_ms"]
     together = ask(*point)
     assert together["meets_targets"] == 1 and together["stall_p99_ms"] > 0.9 * prompt > 1000
-    missed = ask(*point, "itl_slo=200ms", "--with=max_request_rate")
+    missed = ask(*point, "itl_slo=200ms", "--with=max_request_rate,min_replicas")
+    assert missed["meets_targets"] == 0 and missed["min_replicas"] > 3
     assert missed["slo_attainment"] < 0.5 and missed["max_request_rate"] < 0.005
     apart = ask(*point, "itl_slo=200ms", "architecture=pd")
     assert apart["meets_targets"] == 1 and apart["itl_p99_ms"] < 2 * apart["tpot_mean_ms"]

@@ -146,16 +146,20 @@ class EngineParameters {
   void explain(Explanation& result, const Deployment& deployment, const Constants& constants,
                const Engine& engine, bool has_many_ranks) const {
     result.follow(scheduler_, engine.scheduler);
-    result.follow(max_batch_tokens_, std::floor(constants.batch_tokens));
-    result.follow(max_batch_seqs_, engine.max_sequences);
     result.follow(whole_prompts_, engine.whole_prompts);
     result.follow(output_reserve_, engine.output_reserve);
     result.follow(balance_steps_, engine.balance_steps);
-    result.follow(admission_steps_, constants.admission_steps);
+    result.follow(admission_steps_, std::round(100 * constants.admission_steps) / 100);
     result.follow(block_tokens_, engine.block_tokens);
     result.follow(routing_skew_, constants.routing_skew);
     result.moot_if(!deployment.has_experts(), "the LLM has no experts", routing_skew_);
     result.moot_if(!has_many_ranks, "there is one rank", router_);
+  }
+
+  /// Where there are pools, each gives its own.
+  void explain_limits(Explanation& result, double batch_tokens, Count batch_seqs) const {
+    result.follow(max_batch_tokens_, std::floor(batch_tokens));
+    result.follow(max_batch_seqs_, batch_seqs);
   }
 
   void explain_lone_ranks(Explanation& result) const {

@@ -110,11 +110,6 @@ class PoolsParameters {
       prefill.explain_unused(result, because);
       decode.explain_unused(result, because);
       result.moot_if(true, because, kv_link_bandwidth_, kv_transfer_);
-    } else {
-      result.note_if(
-          true,
-          "No profile is fitted to disaggregated runs; kernels are taken to be as efficient "
-          "as when co-located.");
     }
     if (point[architecture_] == Architecture::af) return;
     const char* because = "the architecture is not af";

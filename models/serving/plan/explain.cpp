@@ -20,9 +20,11 @@ void explain_engine(Explanation& result, const Point& point, const ClusterPlan& 
   in.engine.explain(result, pool.main, pool.constants, cluster.engine(point, cluster.decode()),
                     has_many_ranks);
   in.setup.graphs.explain(result, point, cluster.decode().graph_tokens);
-  if (cluster.prefill() == nullptr &&
-      !any_pool([](const PoolPlan& one) { return one.coupled_ranks() > 1; }))
-    in.engine.explain_lone_ranks(result);
+  if (cluster.prefill() == nullptr) {
+    in.engine.explain_limits(result, pool.constants.batch_tokens, pool.max_sequences);
+    if (!any_pool([](const PoolPlan& one) { return one.coupled_ranks() > 1; }))
+      in.engine.explain_lone_ranks(result);
+  }
   in.kernels.explain(result,
                      any_pool([](const PoolPlan& one) { return one.main.coupled_ranks() > 1; }));
   if (pool.memory.state > 0) {
