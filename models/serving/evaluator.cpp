@@ -30,7 +30,8 @@ class ServingEvaluator final : public Evaluator {
       : sources_(sources),
         options_(options),
         predictor_(make_predictor(options)),
-        searcher_(make_predictor({.fidelity = options.fidelity, .seed = options.seed})) {}
+        searcher_(make_predictor({.fidelity = options.fidelity, .seed = options.seed})),
+        guide_(options.fidelity == Fidelity::event ? make_closed_form(options.seed) : nullptr) {}
 
   void evaluate(const Point& point, int first_changed_stage, Outcome& outcome) override {
     if (first_changed_stage == setup_stage || !cluster_) {
@@ -86,7 +87,7 @@ class ServingEvaluator final : public Evaluator {
     report_bottleneck();
     if (options_.wants(out_.gpu_power) || options_.wants(out_.joules_per_token)) report_energy();
     if (options_.wants(out_.max_request_rate) || options_.wants(out_.cost_at_capacity))
-      served_[out_.max_request_rate] = max_request_rate(*searcher_, scenario_);
+      served_[out_.max_request_rate] = max_request_rate(*searcher_, scenario_, guide_.get());
     if (options_.wants(out_.min_replicas))
       served_[out_.min_replicas] = min_replicas(*searcher_, scenario_);
     is_served_ = true;
@@ -155,6 +156,8 @@ class ServingEvaluator final : public Evaluator {
   std::unique_ptr<Predictor> predictor_;
   /// Leaves no trace in the timeline or the records.
   std::unique_ptr<Predictor> searcher_;
+  /// Tells a search by events where to start.
+  std::unique_ptr<Predictor> guide_;
 
   std::optional<ClusterPlan> cluster_;
   Scenario scenario_;

@@ -185,7 +185,7 @@ class ClosedForm final : public Predictor {
     const double decodes_in_time = std::min(tpot.share_within(scenario.targets.tpot),
                                             gaps ? gaps->share_within(scenario.targets.itl) : 1);
     const double meets_tpot = 1 - lengths.decoding_share * (1 - decodes_in_time);
-    const bool has_gaps = gaps && wanted_.of_gaps;
+
     const Bytes held =
         inputs.model.occupancy().held_by(loop.running / real(scenario.fleet.all_ranks()));
     const Speculation* speculation = scenario.fleet.cost->speculation();
@@ -204,8 +204,8 @@ class ClosedForm final : public Predictor {
         .ttft = ttft,
         .tpot = tpot.latency(),
         .e2e = after_steps(1),
-        .itl_p99 = has_gaps ? gaps->percentile(0.99) : 0,
-        .stall_p99 = has_gaps ? gaps->percentile_of_longest(0.99) : 0,
+        .itl_p99 = gaps && wanted_.of_gaps ? gaps->percentile(0.99) : 0,
+        .stall_p99 = gaps ? gaps->percentile_of_longest(0.99) : 0,
         .answer = lengths.hidden > 0 ? after_steps(lengths.hidden / (lengths.output - 1)) : ttft,
         .handover = loop.handover,
 

@@ -25,6 +25,9 @@ class ClosedLoop {
     if (is_full() && model_.places().limit == Limit::kv_capacity && lengths_.steps() > 0)
       admitted_ = std::min(clients_, ranks() * std::min(model_.occupancy().places_at_first(),
                                                         real(fleet_.engine.max_sequences)));
+    // Room that is reserved is never lost, but long answers come to hold more of it than at first.
+    if (model_.occupancy().preemptions() == 0)
+      admitted_ = running_ = std::lerp(running_, admitted_, std::sqrt(running_ / requests_));
     waves_ = requests_ / running_;
     burst_steps_ = running_ * model_.mean_prompt().tokens /
                    (ranks() * model_.filled(model_.room((running_ / ranks() - 1) / 2)));
@@ -42,7 +45,7 @@ class ClosedLoop {
     const Seconds burst_stall = behind * opening.extra;
 
     // A prompt that a request waits for does not interrupt it.
-    const Convoy convoy = convoy_in(steady);
+    const Convoy convoy = convoy_in(steady, opening);
     const Seconds usual_wait = is_full() ? steady.wait : std::max(delay_, steady.wait);
     const Seconds wait = std::lerp(usual_wait, convoy.mean_wait(), convoy.share);
     const Seconds interrupted = std::max(0.0, steady.decode - steps * step - (wait - usual_wait));
@@ -68,7 +71,7 @@ class ClosedLoop {
       const double waiting = clients_ - running_ - paused - delay_ / cycle * running_;
       add_wait_for_place(result.ttft, returning, delay_ + wait + steady.prefill,
                          std::max(0.0, waiting) / ranks(), running_ / ranks(), cycle,
-                         width_of(cycle, burst, waves_ / 2));
+                         width_of(cycle, burst, typical_answers()));
       result.limit = model_.places().limit;
     } else {
       add_later_requests(result.ttft, returning, steady, convoy);
@@ -89,7 +92,9 @@ class ClosedLoop {
       const double in_convoys = later * convoy.share;
       result.stalls = {.prompts = model_.is_brought() ? 0 : (later - in_convoys) * (running_ - 1),
                        .fellows = steady.fellows,
-                       .run = std::min(running_, steady.ahead / (1 + steady.fellows)),
+                       .run = is_full() ? 0
+                                        : std::min(running_ - 1, steady.density * delay_ / step) /
+                                              (1 + steady.fellows) / 2,
                        .burst_chance = 1 / waves_ + in_convoys,
                        .burst = burst,
                        .preemptions = is_thrashing() ? later * model_.occupancy().preemptions() : 0,
@@ -120,6 +125,8 @@ class ClosedLoop {
     return is_full() && model_.places().limit == Limit::kv_capacity && running_ > 1;
   }
 
+  /// That a returning client has had.
+  [[nodiscard]] double typical_answers() const { return std::max(1.0, waves_ / 2); }
   /// The steps over which a wave's requests are spread, after this many answers each.
   [[nodiscard]] double phases_after(double answers) const {
     return std::hypot(burst_steps_, scatter_after(lengths_, answers));
@@ -135,8 +142,16 @@ class ClosedLoop {
     return fleet_.engine.admission_steps * std::clamp(running_ / ranks() - 1, 0.0, 1.0);
   }
 
+  /// Of those, the ones in which the others decode. Prefill-first's passes are iterations too.
+  [[nodiscard]] double steps_unseen_in(const Service& service) const {
+    constexpr double while_unseen = 0.8;
+    const double paused = 1 - model_.decoding_beside(1 + service.fellows);
+    const double each = std::max(1 / (1 + service.fellows), ranks() * burst_steps_ / running_);
+    return steps_unseen() / (1 + while_unseen * paused * service.density * each);
+  }
+
   [[nodiscard]] Service steady_service() const {
-    OtherRequests crowd{.others = running_ - 1, .phases = phases_after(waves_ / 2)};
+    OtherRequests crowd{.others = running_ - 1, .phases = phases_after(typical_answers())};
     if (is_thrashing()) crowd.rework = model_.occupancy().rework();
     Service prompt = model_.serve(crowd);
     if (is_full() || running_ <= 1) return prompt;
@@ -148,45 +163,62 @@ class ClosedLoop {
     const double queued = randomness * use / (2 * (1 - use)) * each;
     const double missed = delay_ > 0 ? std::max(1.0, delay_ / iteration + 0.5) : 0;
     const double is_busy = std::clamp(crowd.others - prompt.fellows, 0.0, 1.0);
-    crowd.away = is_busy * (missed + steps_unseen() + queued);
+    crowd.away = is_busy * (missed + steps_unseen_in(prompt) + queued);
     return model_.serve(crowd);
   }
 
-  /// Decode steps are short, so many answers of a wave end before its first prompt is back. With
-  /// chunked prefill, those stay ahead of the rest as long as answers end as fast as prompts do.
-  /// Prefill-first starts a wave's answers at one step, and takes all that come back together.
-  [[nodiscard]] Convoy convoy_in(const Service& steady) const {
+  /// Decode steps are short, so many answers of a wave end before its first prompt is back.
+  [[nodiscard]] Convoy convoy_in(const Service& steady, const Service& opening) const {
     if (running_ <= 1 || lengths_.steps() == 0) return {};
-    const Seconds step = steady.step.time;
-    const double missed = is_full() ? 0 : delay_ / step + 0.5 + steps_unseen();
-    const Seconds iteration = running_ / burst_steps_ * steady.extra;
-    const Seconds least = is_full() ? 0 : delay_;
-    if (!model_.is_chunked()) {
-      const double scatter = scatter_after(lengths_, waves_ / 2);
-      const double share = (1 + missed) / std::hypot(1 + missed, scatter);
-      return {share, least, std::max(0.0, share * burst_steps_ - 1) * iteration};
-    }
-    if (is_full()) return {};
-    const double phases = phases_after(waves_ / 2);
-    const double use = burst_steps_ / phases;
-    const double behind = std::max(0.0, burst_steps_ - 1);
-    const double reach = std::min(missed, behind);
-    return {.share = missed * use * use / (missed * use + 2 * phases * (1 - use)),
-            .least = least + std::min(1.0, behind) * (0.5 + steps_unseen()) * step,
-            .longer = reach * iteration,
-            .growing = reach > 0 ? reach / behind : 1};
+    if (!model_.is_chunked()) return paused_convoy(steady, opening);
+    return is_full() ? Convoy{} : chunked_convoy(steady);
   }
 
-  /// A wave that is admitted on its prompts outgrows the cache, and loses a cache's worth of tokens
-  /// each time its contexts grow by a factor of e. Those that go on are preempted again. Returns
-  /// what computing them again adds to the mean request.
+  /// Those stay ahead of the rest as long as answers end as fast as prompts do. But a head that is
+  /// seen at once, by an idle rank, draws away from those that are not.
+  [[nodiscard]] Convoy chunked_convoy(const Service& steady) const {
+    const Seconds step = steady.step.time;
+    constexpr double head = 0.65;
+    const double drawn_away = head * std::min(1.0, steps_unseen());
+    const double missed = delay_ / step + 0.5 + steps_unseen();
+    const double behind = std::max(0.0, burst_steps_ - 1 - drawn_away);
+    const double reach = std::min(missed, behind);
+    const double phases = phases_after(typical_answers());
+    const double use = burst_steps_ / phases;
+    return {
+        .share = missed * use * use / (missed * use + 2 * phases * (1 - use)),
+        .least = delay_ + std::clamp(burst_steps_ - 1, 0.0, 1.0) * (0.5 + steps_unseen()) * step,
+        .longer = reach * running_ / burst_steps_ * steady.extra,
+        .growing = reach > 0 ? reach / behind : 1};
+  }
+
+  /// Prefill-first takes all that have come back before it decodes again. They begin their answers
+  /// at one step, which undoes their scatter.
+  [[nodiscard]] Convoy paused_convoy(const Service& steady, const Service& opening) const {
+    const Seconds step = steady.step.time;
+    constexpr double either_side = 1.5;
+    constexpr double of_unseen = 0.3;
+    const double window =
+        either_side * (1 + (is_full() ? 0 : delay_ / step + of_unseen * steps_unseen()));
+    const auto caught = [&](double answers) {
+      return window / std::hypot(window, scatter_after(lengths_, answers));
+    };
+    const bool is_dealt_anew = fleet_.router == Router::round_robin && fleet_.replicas > 1;
+    const double share = caught(std::lerp(typical_answers(), 1.0, is_dealt_anew ? 0 : caught(1)));
+    const double fellows = std::min(share * (running_ - 1), opening.fellows);
+    const Seconds sharing =
+        std::max(0.0, opening.prefill - steady.prefill) * fellows / std::max(1.0, opening.fellows);
+    const Seconds unseen = std::min(steps_unseen(), scatter_after(lengths_, 1) / 2) * step;
+    return {.share = share,
+            .least = (is_full() ? 0 : delay_ + unseen) + sharing,
+            .longer = std::max(0.0, share * running_ - running_ / burst_steps_) * steady.extra};
+  }
+
+  /// A wave that is admitted on its prompts outgrows the cache. For the mean request.
   [[nodiscard]] Seconds first_rework(const Service& opening) const {
-    if (admitted_ <= running_ || fleet_.engine.swaps_out) return 0;
-    const double first = running_ * lengths_.context / admitted_;
-    const double lost = running_ * lengths_.context *
-                        std::max(0.0, std::log(lengths_.context / first)) *
-                        (1 + admitted_ / running_) / 2;
-    return lost / model_.mean_prompt().tokens * opening.extra / waves_;
+    if (admitted_ <= running_) return 0;
+    return ranks() * model_.occupancy().tokens_lost(admitted_ / ranks()) /
+           model_.mean_prompt().tokens * opening.extra / waves_;
   }
 
   /// Those that the first wave loses have their wait after their first token, and not before.
@@ -206,7 +238,7 @@ class ClosedLoop {
   /// How many wait after their first token, once the first wave is through.
   [[nodiscard]] double preempted_later(Seconds cycle) const {
     if (!is_thrashing() || lengths_.steps() == 0) return 0;
-    const double apart = std::max(0.0, 1 - phases_after(waves_ / 2) / lengths_.steps());
+    const double apart = std::max(0.0, 1 - phases_after(typical_answers()) / lengths_.steps());
     const double wanted = apart * (admitted_ - running_) * running_ / admitted_ +
                           ranks() * model_.occupancy().preempted();
     const double excess = std::max(0.0, clients_ - running_ - delay_ / cycle * running_);

@@ -54,17 +54,24 @@ double sustained_rate(const ServiceModel& model) {
                   rate_with(model, 0) * (1 - deviations / std::sqrt(model.places().count)));
 }
 
+bool is_routed_by_prefix(const ServiceModel& model) {
+  return model.fleet().router == Router::cache_aware &&
+         model.mean_prompt().tokens + 1 < model.lengths().input;
+}
+
 /// Dealing requests out in turn makes them regular. Going by load does less for that, since a
 /// replica's load falls at random as answers end, and says nothing of the iteration under way on
 /// its other ranks. Going by prefix does nothing.
 double variance_behind_router(const ServiceModel& model, double gap_variance) {
-  constexpr double by_load = 0.6;
+  constexpr double beside_decodes = 0.25;
+  constexpr double among_ranks = 0.4;
   const Fleet& fleet = model.fleet();
   double chance = 0;
-  if (fleet.router == Router::cache_aware && model.mean_prompt().tokens < model.lengths().input) {
+  if (is_routed_by_prefix(model)) {
     chance = 1;
   } else if (fleet.router != Router::round_robin) {
-    chance = by_load * (model.lengths().steps() > 0 ? 1 : 1 - 1 / real(fleet.ranks));
+    chance =
+        model.lengths().steps() > 0 ? beside_decodes : among_ranks * (1 - 1 / real(fleet.ranks));
   }
   return std::lerp(chance, gap_variance, 1 / real(fleet.replicas));
 }

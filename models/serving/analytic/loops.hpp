@@ -49,6 +49,9 @@ Service when_full(const ServiceModel& model);
 double saturation_rate(const ServiceModel& model);
 double sustained_rate(const ServiceModel& model);
 
+/// Whether a request's replica follows from its prefix, and so is as good as drawn by lot.
+bool is_routed_by_prefix(const ServiceModel& model);
+
 /// The `gap_variance` of the arrivals at one replica, as its prompts meet it.
 double variance_behind_router(const ServiceModel& model, double gap_variance);
 

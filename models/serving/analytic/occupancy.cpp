@@ -65,7 +65,10 @@ double Occupancy::places() const {
   const double answer = 2 * std::max(0.0, lengths_.context - lengths_.input);
   const double reserve = std::min(answer, real(fleet_.engine.output_reserve));
   const double reserved = reserve > 0 ? reserve * (1 - reserve / (2 * answer)) : 0;
-  return fitting(own_ + fleet_.memory.kept * reserved);
+  if (reserved == 0) return fitting(own_);
+  const Count context = std::llround(lengths_.context + reserved);
+  return fitting(
+      std::max(own_, fleet_.memory.paged(context, fleet_.engine.block_tokens) - shared_));
 }
 
 double Occupancy::places_at_first() const {
@@ -80,6 +83,19 @@ double Occupancy::prefixes_kept(double requests) const {
   const Bytes idle = std::max(0.0, fleet_.memory.cache - held_by(requests));
   const Bytes each = shared_ / fleet_.memory.kept * fleet_.memory.per_token();
   return std::min(prefixes_, distinct_prefixes(requests) + idle / each);
+}
+
+/// Che's approximation: a cache that evicts the least recently used holds a window of the past.
+double Occupancy::requests_remembered(double requests, double unshared_tokens) const {
+  const Bytes each = fleet_.memory.per_token() * unshared_tokens;
+  const auto lack = [&](double ended) {
+    return requests * own_ + ended * each + distinct_prefixes(requests + ended) * shared_ -
+           fleet_.memory.cache;
+  };
+  if (each == 0) return unbounded;
+  if (lack(0) >= 0) return requests;
+  const double most = -lack(0) / each;
+  return requests + root_between(lack, {0, lack(0)}, {most, lack(most)});
 }
 
 /// What a request grows by beyond the room that it was admitted with, as a share of that room.
@@ -105,7 +121,16 @@ double Occupancy::preempted() const {
 /// With a prefix cache, it computes again only the blocks that the others took.
 double Occupancy::rework() const {
   if (fleet_.engine.swaps_out) return 0;
-  return preemptions() * (fleet_.engine.prefix_cache ? std::min(1.0, preemptions()) : 1);
+  return preemptions() * (fleet_.engine.prefix_cache ? std::sqrt(std::min(1.0, preemptions())) : 1);
+}
+
+/// It loses a cache's worth each time its contexts grow by a factor of e. Those that go on are
+/// preempted again.
+double Occupancy::tokens_lost(double admitted) const {
+  const double fit = places();
+  if (admitted <= fit || fleet_.engine.swaps_out || preemptions() == 0) return 0;
+  const double tokens = fit * (held_by(fit + 1) - held_by(fit)) / fleet_.memory.per_token();
+  return tokens * std::log(admitted / fit) * (1 + admitted / fit) / 2;
 }
 
 /// A rank has a request's prefix if it has been sent it before, and has not had to evict it.
@@ -114,17 +139,24 @@ Reuse reuse_of_prefixes(const Scenario& scenario, const Lengths& lengths, double
   const Load& load = scenario.load;
   Reuse reuse{.prefix_tokens = real(load.pattern.prefix_tokens),
               .prefixes = prefixes_of_a_rank(fleet, load)};
-  reuse.chance = Occupancy(fleet, lengths, reuse).prefixes_kept(running) / reuse.prefixes;
-  if (load.pattern.warm_cache) return reuse;
-
   const bool leaves_ranks_idle = fleet.router != Router::round_robin && load.clients > 0;
   const Count ranks =
       leaves_ranks_idle ? std::min(load.clients, fleet.all_ranks()) : fleet.all_ranks();
   const double sent = std::max(1.0, real(load.pattern.requests) / real(ranks));
-  const double filling =
-      reuse.chance < 1 && reuse.prefixes > 1
-          ? std::min(sent, std::log1p(-reuse.chance) / std::log1p(-1 / reuse.prefixes))
-          : sent;
+
+  const Occupancy occupancy(fleet, lengths, reuse);
+  const double unshared = std::max(1.0, lengths.input - reuse.prefix_tokens) +
+                          (scenario.handover ? 0 : lengths.output - 1);
+  const double remembered = occupancy.requests_remembered(running, unshared);
+  reuse.chance = distinct(reuse.prefixes, remembered) / reuse.prefixes;
+  if (load.pattern.warm_cache) {
+    // The prefixes that a run starts with last until its own blocks have pushed them out.
+    const double early = load.is_endless() ? 0 : std::min(1.0, (running + remembered) / 2 / sent);
+    const double at_first = occupancy.prefixes_kept(running) / reuse.prefixes;
+    reuse.chance = std::lerp(reuse.chance, std::max(reuse.chance, at_first), early);
+    return reuse;
+  }
+  const double filling = std::min(sent, remembered);
   reuse.chance =
       (filling - distinct(reuse.prefixes, filling) + (sent - filling) * reuse.chance) / sent;
   return reuse;

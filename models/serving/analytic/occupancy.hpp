@@ -27,14 +27,19 @@ class Occupancy {
   /// The requests that the engine lets run: in the long run, and when all have just begun.
   [[nodiscard]] double places() const;
   [[nodiscard]] double places_at_first() const;
-  /// The prefixes that last beside this many running requests, with theirs.
+  /// The prefixes that last beside this many running requests, with theirs, if nothing else is
+  /// idle.
   [[nodiscard]] double prefixes_kept(double requests) const;
+  /// The latest requests whose blocks last, if each that ends leaves this many tokens of its own.
+  [[nodiscard]] double requests_remembered(double requests, double unshared_tokens) const;
 
   /// With a full cache and a queue: how often a request is preempted, how many are waiting to go
   /// on, and the prompts' worth of tokens that each computes again.
   [[nodiscard]] double preemptions() const;
   [[nodiscard]] double preempted() const;
   [[nodiscard]] double rework() const;
+  /// The tokens that are computed again, where `admitted` begin together and outgrow the places.
+  [[nodiscard]] double tokens_lost(double admitted) const;
 
  private:
   [[nodiscard]] double distinct_prefixes(double requests) const;

@@ -100,8 +100,8 @@ class OpenLoop {
     const double free = std::max(1e-9, 1 - flow.rate * flow.extra);
     stay.mixed = std::min(1.0, flow.rate * flow.steps_beside * stay.step.time / free);
     stay.decode = decode_of(stay, steps);
-    const double typical = 1 / lengths_.mean_inverse_steps;
-    stay.tpot = decode_of(stay, typical) / typical;
+    for (const AnswerKind& kind : lengths_.answers)
+      stay.tpot += kind.share * decode_of(stay, kind.steps) / kind.steps;
     // A batch that is at its limit takes prompts in larger groups, and so keeps up.
     if (const Seconds most = std::max(full_.decode, places_ / rate_ - flow.prefill);
         stay.decode > most) {
@@ -122,9 +122,10 @@ class OpenLoop {
     const Seconds own = steps * stay.step.time + (1 - taken) * passes * flow.together * flow.extra;
     if (taken == 0 || requests_ <= 1) return steps * stay.step.time;
     const Seconds span = span_at(flow.rate);
-    const Seconds decode =
-        2 * own / (1 - taken + std::sqrt(std::pow(1 - taken, 2) + 2 * taken * own / span) + 1e-12);
-    return decode < span ? decode : own + flow.extra * (requests_ - 1) / 2;
+
+    if (is_finite() && own >= (1 - taken) * span) return own + taken * span / 2;
+    const Seconds endless = own / std::max(1e-9, 1 - taken);
+    return endless - (endless - own) * endless / (2 * span);
   }
 
   /// By Little's law, less what the start and the end of a finite run lack.
@@ -154,8 +155,8 @@ class OpenLoop {
                       .life = stay.life()};
     const Queueing place = lengths_.steps() > 0 ? add_swings(result, stay, others) : Queueing{};
     // How long the last request waits, where prompts fall ever further behind.
-    const Seconds backlog =
-        std::max(0.0, (requests_ - flow.together) / stay.rate - (requests_ - 1) / rate_);
+    const double run = std::min(requests_, in_.burst_requests);
+    const Seconds backlog = std::max(0.0, (run - flow.together) / stay.rate - (run - 1) / rate_);
     const Seconds delay = in_.scenario.front_end;
     if (backlog > flow.ahead) {
       result.ttft.add_even(1, delay + flow.total - flow.ahead / 2, backlog);
@@ -254,10 +255,19 @@ class OpenLoop {
 
     const bool thrashes = model_.places().limit == Limit::kv_capacity && places_ > 1;
     const double ranks = real(model_.fleet().ranks);
+    // The first wave is admitted on its prompts, and those that it loses wait after a first token.
+    const double at_first = ranks * std::min(model_.occupancy().places_at_first(),
+                                             real(model_.fleet().engine.max_sequences));
+    const double admitted = std::min(
+        requests_, thrashes && model_.occupancy().preemptions() > 0
+                       ? std::lerp(at_first, places_, std::min(1.0, (fill + burst) / round / 2))
+                       : places_);
+    Mixture lost;
+    line.add_waits(lost, places_, admitted, 1 / requests_, 0);
     const Seconds preempted =
-        thrashes ? std::min(ranks * model_.occupancy().preempted() / places_ * round,
-                            line.wait_at(requests_) / 4)
-                 : 0;
+        lost.mean() + (thrashes ? std::min(ranks * model_.occupancy().preempted() / places_ * round,
+                                           line.wait_at(requests_) / 4)
+                                : 0);
     LoopResult result{
         .step = step,
         .tpot = (decode + preempted) / steps,
@@ -271,12 +281,23 @@ class OpenLoop {
         .life = full_.prefill + decode,
         .limit = model_.places().limit};
     const Seconds least = in_.scenario.front_end + filling.flow.total - filling.flow.ahead / 2;
-    line.add_waits(result.ttft, 0, requests_, 1 / requests_, least);
+    // A router that goes by prefix leaves some replicas more than their share.
+    const double unevenness =
+        is_routed_by_prefix(model_) ? std::sqrt(requests_ * (1 - 1 / replicas_)) : 0;
+    constexpr double deviations = 2;
+    const double met = requests_ + deviations * unevenness;
+    result.ttft.add_even(admitted / met, least, burst * admitted / places_);
+    line.add_waits(result.ttft, admitted, met, 1 / met, least);
 
-    // The last wave has the replica to itself, once the one before it has left.
-    const double part = waves - std::ceil(waves) + 1;
-    const double beside = (places_ - 1) * std::lerp(part, 0.5, width / round);
-    result.duration = all_sent() + least + line.wait_at(requests_) +
+    // The last wave has the replica to itself, once the one before it has left. Preemption mixes
+    // them.
+    const double most = requests_ + deviations * expected_slowest(replicas_) * unevenness;
+    WaitingLine last = line;
+    if (result.stalls.preemptions > 0) last.width = line.round;
+    const double part = most / places_ - std::ceil(most / places_) + 1;
+    const double beside =
+        (places_ - 1) * std::lerp(part, 0.5, (last.width + fill) / (last.round + fill));
+    result.duration = all_sent() + least + last.wait_at(most) +
                       last_answer(model_, capacity_ * replicas_, beside);
     return result;
   }

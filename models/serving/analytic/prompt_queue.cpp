@@ -56,6 +56,7 @@ PromptQueue::PromptQueue(const ServiceModel& model, const Step& step) : model_(m
 }
 
 /// The router counts requests under way too, so some rank gets a second prompt before each has one.
+/// Beside decodes, it is half a matter of where answers happen to end.
 PromptQueue::Rung PromptQueue::price(double prompts, double room) const {
   constexpr double unevenness = 0.9;
   const PromptKind& prompt = model_.mean_prompt();
@@ -64,8 +65,10 @@ PromptQueue::Rung PromptQueue::price(double prompts, double room) const {
   const double chunks = std::max(1.0, prompt.tokens / room);
   const double fit = std::clamp(model_.filled(room) / prompt.tokens, 1.0,
                                 std::max(1.0, model_.places().count / all_ranks));
+  const double dealt = std::max(1.0, prompts / all_ranks + unevenness * (ranks - 1) / all_ranks);
+  const double by_chance = std::min(1.0, (step_.batch.all_tokens - 1) / all_ranks) / 2;
   const double on_busiest =
-      std::clamp(prompts / all_ranks + unevenness * (ranks - 1) / all_ranks, 1.0, fit);
+      std::min(fit, std::lerp(dealt, model_.most_by_chance(prompts), by_chance));
   const double tokens =
       std::min(room, (on_busiest * prompt.tokens + model_.straggle(ranks, on_busiest)) / chunks);
   return {prompts, chunks * model_.iteration(
@@ -73,7 +76,8 @@ PromptQueue::Rung PromptQueue::price(double prompts, double room) const {
                                         .all_tokens = prompts * prompt.tokens / chunks,
                                         .prompts = on_busiest,
                                         .tokens = tokens,
-                                        .attention = tokens * prompt.attention / prompt.tokens})};
+                                        .attention = ServiceModel::deepest_chunk(ranks, chunks) *
+                                                     tokens * prompt.attention / prompt.tokens})};
 }
 
 Seconds PromptQueue::pass_of(double prompts) const {
@@ -94,8 +98,10 @@ PromptFlow PromptQueue::flow(const PromptArrivals& arrivals) const {
   const double most = fullest().prompts;
   const double others = step_.batch.all_tokens - 1;
   const Seconds step = (1 - none_of(others, arrivals.variance)) * step_.time;
-  const Seconds held =
-      model_.steps_held(1 + others, rate * (step_.time + pass_of(1) / 2)) * step_.time;
+  constexpr double usual_period = 10;
+  const Holding holding =
+      model_.holding(1 + others, rate * (step_.time + pass_of(1) / usual_period));
+  const Seconds held = holding.gathering * step_.time;
   const double roominess =
       most > 1 ? (most - 1) / (most - 1 + none_of(most, arrivals.variance)) : 0;
   const double first = 1 + roominess * std::min(1.0, arrivals.variance) * rate * step / 2;
@@ -131,6 +137,7 @@ PromptFlow PromptQueue::flow(const PromptArrivals& arrivals) const {
   const double on_a_rank = others / real(model_.fleet().ranks);
   flow.unseen = model_.fleet().engine.admission_steps * iteration *
                 (1 - none_of(on_a_rank, arrivals.variance));
+  if (held > 0) flow.unseen += (holding.wait / holding.gathering - 0.5) * (held + flow.pass);
   add_waits(flow, arrivals, busy);
   if (held == 0)
     flow.run =

@@ -44,6 +44,8 @@ struct ServiceModel::Sharing {
   double fellow_tokens;
   /// The other prompts that share one's iterations.
   double fellows;
+  /// On the rank that has most, where chance deals them out.
+  double most = 1;
 };
 
 ServiceModel::ServiceModel(const Fleet& fleet, const Lengths& lengths, const Reuse& reuse)
@@ -53,7 +55,8 @@ ServiceModel::ServiceModel(const Fleet& fleet, const Lengths& lengths, const Reu
       ranks_(real(fleet.ranks)),
       is_chunked_(fleet.engine.scheduler == Scheduler::chunked_prefill),
       is_brought_(reuse.share == 1),
-      prompts_(prompts_of(*fleet.cost, lengths, reuse)) {
+      prompts_(prompts_of(*fleet.cost, lengths, reuse)),
+      slowest_rank_(slowest_of(ranks_)) {
   double squares = 0;
   for (const PromptKind& prompt : prompts_) {
     mean_prompt_.tokens += prompt.share * prompt.tokens;
@@ -69,6 +72,15 @@ ServiceModel::ServiceModel(const Fleet& fleet, const Lengths& lengths, const Reu
 double ServiceModel::straggle(double ranks, double prompts) const {
   return std::min(slowest_of(ranks) * prompt_deviation_ * std::sqrt(prompts),
                   prompts * (longest_prompt_ - mean_prompt_.tokens));
+}
+
+/// The greatest of Poisson counts, by Cornish and Fisher's expansion.
+double ServiceModel::most_by_chance(double prompts) const {
+  if (ranks_ == 1) return prompts;
+  const double mean = prompts / ranks_;
+  return std::clamp(
+      mean + slowest_rank_ * std::sqrt(mean) + (slowest_rank_ * slowest_rank_ - 1) / 6, 1.0,
+      std::max(1.0, prompts));
 }
 
 Step ServiceModel::step(double on_replica) const {
@@ -125,11 +137,22 @@ Seconds ServiceModel::iteration(const Step& step, const PromptWork& work) const 
 }
 
 /// Each has one once a coupon collector would be done. A rank with nothing to decode ends the wait.
-double ServiceModel::steps_held(double running, double density) const {
-  if (fleet_.engine.balance_steps == 0) return 0;
-  const double prompts = ranks_ * (std::log(ranks_) + std::numbers::egamma);
-  const double period = std::min(real(fleet_.engine.balance_steps), prompts / density);
-  return std::clamp(running / ranks_ - 1, 0.0, 1.0) * std::max(0.0, period - 1);
+/// Prompts that a rank's budget leaves over wait for later iterations, as at a single server,
+/// though its few requests keep that queue short.
+Holding ServiceModel::holding(double running, double density) const {
+  if (fleet_.engine.balance_steps == 0 || running <= ranks_) return {};
+  constexpr double queue_bound = 0.3;
+  const double on_a_rank = running / ranks_;
+  const double fit = ranks_ * std::max(1.0, filled(room(on_a_rank)) / mean_prompt_.tokens);
+  const double collected = ranks_ * (std::log(ranks_) + std::numbers::egamma);
+  const double longest = std::min(real(fleet_.engine.balance_steps), collected / density);
+  const double period = std::min(longest, fit / density);
+  const double use = density * period / fit;
+  const double left_over =
+      ranks_ / fit * use / std::hypot(2 * (1 - use), 1 / (queue_bound * std::sqrt(on_a_rank)));
+  const double holds = std::min(1.0, on_a_rank - 1);
+  const double gathering = holds * std::max(0.0, period - 1);
+  return {gathering, gathering / 2 + holds * left_over * period};
 }
 
 /// Each request's prompt falls on one of the phases at random, until every iteration is full.
@@ -154,7 +177,11 @@ void ServiceModel::price_prefills(Service& service, const Sharing& sharing, doub
   const PromptKind& mean = mean_prompt_;
   const double on_a_rank = 1 + std::min(sharing.room, sharing.fellow_tokens) / mean.tokens;
   // Ranks wait for the one with the most tokens.
-  const double slowest = 1 + straggle(sharing.ranks, on_a_rank) / (on_a_rank * mean.tokens);
+  const double most =
+      std::max(on_a_rank, std::min(sharing.most, filled(sharing.room) / mean.tokens));
+  const double slowest =
+      (most + straggle(sharing.ranks * std::pow(on_a_rank / most, 2), most) / mean.tokens) /
+      on_a_rank;
   const Seconds step = decoding_beside(sharing.ranks) * service.step.time;
 
   service.prefills.reserve(prompts_.size());
@@ -163,13 +190,14 @@ void ServiceModel::price_prefills(Service& service, const Sharing& sharing, doub
     const double own = scale * prompt.tokens / chunks;
     const double tokens = std::min(sharing.room, own + sharing.fellow_tokens);
     const double busiest = std::min(sharing.room, tokens * slowest);
-    const Seconds time =
-        iteration(service.step, {.ranks = sharing.ranks,
-                                 .all_tokens = tokens * sharing.ranks,
-                                 .prompts = 1 + (tokens - own) / mean.tokens,
-                                 .tokens = busiest,
-                                 .attention = scale * prompt.attention / chunks +
-                                              (busiest - own) * mean.attention / mean.tokens});
+    const Seconds time = iteration(
+        service.step,
+        {.ranks = sharing.ranks,
+         .all_tokens = tokens * sharing.ranks,
+         .prompts = 1 + (tokens - own) / mean.tokens,
+         .tokens = busiest,
+         .attention = deepest_chunk(sharing.ranks, chunks) * scale * prompt.attention / chunks +
+                      (busiest - own) * mean.attention / mean.tokens});
 
     service.prefills.push_back(chunks * time + fleet_.cost->drain(own, time));
     service.prefill += prompt.share * service.prefills.back();
@@ -202,10 +230,10 @@ Service ServiceModel::serve(const OtherRequests& crowd) const {
   const double scale = 1 + crowd.rework;
   const double tokens = scale * mean_prompt_.tokens;
   const double steps = lengths_.steps();
-  const double held =
-      crowd.phases > 0 ? steps_held(1 + crowd.others, crowd.others / std::min(crowd.phases, steps))
-                       : 0;
-  const double away = crowd.away + held / 2;
+  const Holding held = crowd.phases > 0
+                           ? holding(1 + crowd.others, crowd.others / std::min(crowd.phases, steps))
+                           : Holding{};
+  const double away = crowd.away + held.wait;
   const double life = steps + std::max(1.0, tokens / fleet_.engine.max_tokens) + away;
 
   Service service{.step = step(1 + crowd.begun * crowd.others * steps / life)};
@@ -215,8 +243,11 @@ Service ServiceModel::serve(const OtherRequests& crowd) const {
     chunks += prompt.share * std::ceil(scale * prompt.tokens / left);
 
   const double phases = std::max(chunks, std::min(crowd.phases, life));
-  const Sharing sharing = share_iterations(crowd.others + 1, std::max(chunks, phases / (1 + held)),
-                                           tokens, chunks, left);
+  Sharing sharing = share_iterations(
+      crowd.others + 1, std::max(chunks, phases / (1 + held.gathering)), tokens, chunks, left);
+  if (crowd.phases > 0 && steps > 0 && ranks_ > 1)
+    sharing.most = std::lerp(1.0, most_by_chance(1 + sharing.fellows),
+                             std::clamp((1 + crowd.others) / ranks_ - 1, 0.0, 1.0));
   service.fellows = sharing.fellows;
   service.density = crowd.others / phases;
   if (is_chunked_) service.density = std::min(service.density, ranks_ * filled(left) / tokens);

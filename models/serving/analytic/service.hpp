@@ -76,6 +76,11 @@ struct PromptWork {
   Seconds attention = 0;
 };
 
+/// In steps: how long prompts gather for one iteration, and the mean prompt's wait.
+struct Holding {
+  double gathering = 0, wait = 0;
+};
+
 class ServiceModel {
  public:
   /// `fleet` and `lengths` must outlive it.
@@ -95,6 +100,14 @@ class ServiceModel {
   /// How many more tokens than the mean the busiest of `ranks` has, with this many prompts on each.
   [[nodiscard]] double straggle(double ranks, double prompts) const;
 
+  /// Their chunks are at different depths of their prompts: the deepest's attention over the
+  /// mean's.
+  [[nodiscard]] static double deepest_chunk(double ranks, double chunks) {
+    return 1 + (1 - 1 / chunks) * (ranks - 1) / (ranks + 1);
+  }
+  /// The most that a rank has of prompts that take the places of answers, which end at random.
+  [[nodiscard]] double most_by_chance(double prompts) const;
+
   [[nodiscard]] Step step(double on_replica) const;
   /// Of a rank's token budget, what these decodes leave, and what a queue of prompts fills of that.
   [[nodiscard]] double room(double decodes) const;
@@ -104,7 +117,7 @@ class ServiceModel {
   /// With all of the step's requests but one.
   [[nodiscard]] Seconds iteration(const Step& step, const PromptWork& work) const;
   /// For ranks that hold prompts until each has one, where `density` come in a step.
-  [[nodiscard]] double steps_held(double running, double density) const;
+  [[nodiscard]] Holding holding(double running, double density) const;
 
   [[nodiscard]] Service serve(const OtherRequests& crowd) const;
 
@@ -124,6 +137,8 @@ class ServiceModel {
   bool is_chunked_, is_brought_;
   std::vector<PromptKind> prompts_;
   PromptKind mean_prompt_{.share = 1};
+  /// In deviations, how far the greatest of the ranks' draws passes the mean.
+  double slowest_rank_;
   double prompt_deviation_ = 0, longest_prompt_ = 0;
   BatchSlots places_;
 };

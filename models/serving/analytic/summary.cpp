@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::array trace_strata = {0.15, 0.3,  0.45, 0.6,   0.75,  0.85,
                                      0.92, 0.96, 0.98, 0.988, 0.996, 1.0};
+constexpr std::array answer_edges = {0.04, 0.12, 0.3, 0.6, 1.0};
 constexpr std::array uniform_strata = {0.4, 0.8, 0.97, 1.0};
 
 std::vector<Request> lattice_of(const Pattern& pattern) {
@@ -61,6 +62,22 @@ std::vector<Stratum> stratify(std::vector<double> inputs, std::span<const double
   return strata;
 }
 
+std::vector<AnswerKind> classify(std::vector<double> steps) {
+  std::ranges::sort(steps);
+  std::vector<AnswerKind> kinds;
+  Count first = 0;
+  for (const double edge : answer_edges) {
+    const Count last = std::llround(edge * real(std::ssize(steps)));
+    if (last == first) continue;
+    double inverses = 0;
+    for (auto each = steps.begin() + first; each != steps.begin() + last; ++each)
+      inverses += 1 / *each;
+    kinds.push_back({real(last - first) / real(std::ssize(steps)), real(last - first) / inverses});
+    first = last;
+  }
+  return kinds;
+}
+
 struct Moments {
   double weight = 0, sum = 0, squares = 0;
 
@@ -81,7 +98,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
   Moments output;
   Moments inverse_steps;
   Moments context;
-  double longest_steps = 0;
+  std::vector<double> answers;
   InWindows kept{};
   InWindows attended{};
   std::vector<double> inputs;
@@ -92,7 +109,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
     output.add(request.output);
     const double steps = request.output - 1;
     if (steps == 0) continue;
-    longest_steps = std::max(longest_steps, steps);
+    answers.push_back(steps);
     inverse_steps.add(1 / steps);
     context.add(request.input + request.output / 2.0, steps);
     const double first = request.input;
@@ -112,9 +129,10 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
           .input_deviation = input.deviation(),
           .output = output.mean(),
           .output_deviation = output.deviation(),
-          .longest_steps = longest_steps,
+          .longest_steps = answers.empty() ? 0 : std::ranges::max(answers),
           .decoding_share = inverse_steps.weight / input.weight,
           .mean_inverse_steps = inverse_steps.mean(),
+          .answers = classify(std::move(answers)),
           .context = context.weight > 0 ? context.mean() : input.mean(),
           .context_deviation = context.deviation(),
           .kept = kept,
@@ -147,6 +165,7 @@ Lengths Lengths::in_steps(const Speculation* speculation) const {
   constexpr double worst_luck = 3;
   stepped.longest_steps = longest_steps * stepped.steps_per_token + worst_luck * deviation;
   stepped.mean_inverse_steps /= stepped.steps_per_token;
+  for (AnswerKind& kind : stepped.answers) kind.steps *= stepped.steps_per_token;
   return stepped;
 }
 
@@ -175,8 +194,10 @@ WorkloadSummary::WorkloadSummary(const Pattern& pattern, std::uint64_t seed,
   } else {
     lattice_ = lattice_of(pattern);
   }
-  for (const Request& request : lattice_.empty() ? workload_.requests : lattice_)
+  for (const Request& request : lattice_.empty() ? workload_.requests : lattice_) {
     longest_request_ = std::max(longest_request_, last_context(request));
+    all_tokens_ += real(last_context(request));
+  }
 }
 
 const Lengths& WorkloadSummary::lengths(LengthLimits longest) {
@@ -202,8 +223,9 @@ double WorkloadSummary::shareable() const {
 /// Replays are kept, at sizes half an octave apart, so that a sweep needs few.
 double WorkloadSummary::hit_rate(Count caches, double idle_tokens) {
   if (workload_.prefix_blocks.empty()) return 0;
-  const double blocks = std::clamp(idle_tokens / workload_.prefix_block_tokens, 1.0,
-                                   real(std::ssize(workload_.prefix_blocks)));
+  const double blocks = std::clamp(
+      idle_tokens / workload_.prefix_block_tokens, 1.0,
+      all_tokens_ / workload_.prefix_block_tokens + real(std::ssize(workload_.prefix_blocks)));
   const double place = 2 * std::log2(blocks);
   const int below = static_cast<int>(place);
   return std::lerp(replayed_hit_rate(caches, below), replayed_hit_rate(caches, below + 1),
@@ -224,6 +246,8 @@ double WorkloadSummary::replayed_hit_rate(Count caches, int half_octaves) {
         request.input - 1, cache.match(prefix).present * workload_.prefix_block_tokens);
     hits.add(real(found) / request.input, request.input);
     cache.hold(prefix);
+    cache.release_unshared(real(last_context(request)) / workload_.prefix_block_tokens -
+                           request.blocks);
     cache.release(prefix, request.blocks);
     cache.evict_down_to(std::exp2(half_octaves / 2.0));
   }

@@ -19,6 +19,12 @@ struct Stratum {
   double root_mean_square = 0;
 };
 
+/// Answers of about one length. TPOT divides by that, so it is their harmonic mean.
+struct AnswerKind {
+  double share = 0;
+  double steps = 0;
+};
+
 /// Of the requests that fit.
 struct Lengths {
   double rejected_share = 0;
@@ -32,6 +38,8 @@ struct Lengths {
   /// The share with more than one output token, and for them the mean of one over the others.
   double decoding_share = 0;
   double mean_inverse_steps = 0;
+  /// From the shortest, and finer towards it.
+  std::vector<AnswerKind> answers{};
   /// What the mean decode step of a request sees: long answers count for more.
   double context = 0;
   double context_deviation = 0;
@@ -86,6 +94,7 @@ class WorkloadSummary {
   /// For a synthetic workload, an even lattice over its lengths in place of random draws.
   std::vector<Request> lattice_;
   Count longest_request_ = 0;
+  double all_tokens_ = 0;
   LengthLimits summarised_up_to_;
   Lengths lengths_;
   std::map<std::pair<Count, int>, double> hit_rates_;

@@ -91,6 +91,17 @@ LoopResult at_rate(const LoopInputs& prefill, const LoopInputs& decode) {
   return result;
 }
 
+/// The share of a server's capacity that is left, where clients would use `offered` of it. Those
+/// that queue are not coming, and only those that have `scattered` can crowd together, so the queue
+/// stays within the root of their number.
+double slack_among(double scattered, double offered) {
+  constexpr double relief = 3.5;
+  constexpr double fewest = 2;
+  const double idle = 1 - offered;
+  return (idle + std::sqrt(idle * idle + 4 * relief * offered * offered / (fewest + scattered))) /
+         2;
+}
+
 /// All clients start together, and leave prefill as a wave. It comes back as crowded as it left,
 /// less what unequal answers have scattered it, so each wave has a queue of its own.
 class TandemClients {
@@ -215,15 +226,14 @@ class TandemClients {
       // A wave that is as wide as a round has run into the next.
       const Seconds width = std::hypot(width_after(done, decode), opening_.prefill);
       const Seconds spread = width / std::pow(1 + std::pow(width / round, 8), 1.0 / 8);
-      const double rate = std::min(inflow_, (flowing_ - 1) / spread);
-      // Only those that scatter can crowd together, so the queue is bounded by their root.
-      const double scattered = rate * std::min(scatter_in_time(done, decode), round) / 3;
-      const double slack = 1 / (2 * std::sqrt(std::max(0.25, scattered)));
-      const double use = rate / replicas * prompts_.each();
+      const double offered = std::min(1.0, (flowing_ - 1) / spread / inflow_);
+      const double slack =
+          slack_among(offered * inflow_ * std::min(scatter_in_time(done, decode), round), offered);
+      const double rate = std::max(0.0, 1 - slack) * inflow_;
       const PromptFlow& flow = returns.flows.at(i) =
           prompts_.flow({.rate = rate / replicas,
                          .variance = variance_behind_router(prefill_, 1),
-                         .least_slack = std::hypot(1 - use, slack),
+
                          .most = together_});
       returns.crossings.at(i) = link_.time(link_.queue({rate, 1, slack}), flow.total - flow.prefill,
                                            flow.prefill, flow.together - 1);

@@ -17,7 +17,7 @@ constexpr std::array class_edges = {0.0, 0.25, 0.5, 0.75, 0.9, 0.96, 0.985, 1.0}
 /// Stalls are those of the class that this share of the requests falls in.
 constexpr double typical_class = 0.8;
 /// Faster arrivals add to the backlog, and no longer to the batch.
-constexpr double highest_use = 0.95;
+constexpr double highest_use = 0.88;
 /// A burst does not last long enough to build a steady state's queue.
 constexpr double requests_in_a_burst = 20;
 
@@ -54,16 +54,19 @@ class TraceLoop {
     result.ttft = {};
     result.tpot = 0;
     double tpot_squared = 0;
+    double batch = 0;
     for (std::size_t i = 0; i + 1 < class_edges.size(); ++i) {
       const double share = class_edges.at(i + 1) - class_edges.at(i);
       const LoopResult local = steady(class_mean(rates, i));
       const Seconds counted = local.ttft.mean() - in_.scenario.front_end - local.prefill;
       result.ttft.add_all(share, local.ttft, std::max(0.0, class_mean(waits, i) - counted));
+      batch += share * local.step.batch.all_tokens;
       result.tpot += share * local.tpot;
       if (class_edges.at(i) < typical_class) result.stalls = local.stalls;
       tpot_squared +=
           share * (local.tpot * local.tpot + local.tpot_deviation * local.tpot_deviation);
     }
+    result.step = in_.model.step(batch);
     result.tpot_deviation = std::sqrt(std::max(0.0, tpot_squared - result.tpot * result.tpot));
     return result;
   }

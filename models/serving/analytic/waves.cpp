@@ -110,10 +110,10 @@ void add_wait_for_place(Mixture& waits, double share, Seconds later, double wait
   const double part = rounds - std::floor(rounds);
   const Seconds lull = std::max(0.0, round - width);
   const Seconds within = part * (round - lull);
-  const Seconds swing = within * std::min(1.0, std::sqrt(3 / waiting));
+  const Seconds swing = within * std::sqrt((1 - part) / std::max(1.0, waiting));
   const Seconds least = later + std::floor(rounds) * round + within - swing;
-  waits.add_even(share * queues * (1 - part), least, 2 * swing);
-  waits.add_even(share * queues * part, least + lull, 2 * swing);
+  waits.add_tailed(share * queues * (1 - part), least, swing);
+  waits.add_tailed(share * queues * part, least + lull, swing);
 }
 
 }  // namespace isopleth::serving

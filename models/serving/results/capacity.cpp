@@ -16,17 +16,21 @@ constexpr Count rungs_in_an_octave = 144;
 
 double rate_at(Count rung) { return std::exp2(real(rung) / real(rungs_in_an_octave)); }
 
-/// Walks from `start` in strides until the verdict changes, and bisects. Nothing if none holds.
+/// Walks from `start` until the verdict changes, in strides that double up to an octave, and
+/// bisects. Nothing if none holds.
 template <class Predicate>
 std::optional<Count> highest_rung(Predicate holds, Count start, Count stride) {
   /// At a millionth of saturation, requests no longer meet.
-  constexpr int most_strides = 20;
+  constexpr Count farthest = 20 * rungs_in_an_octave;
   const bool climbs = holds(start);
-  const Count step = climbs ? stride : -stride;
-  int strides = 1;
-  while (strides <= most_strides && holds(start + strides * step) == climbs) ++strides;
-  if (strides > most_strides && !climbs) return std::nullopt;
-  Count low = start + (climbs ? strides - 1 : strides) * step;
+  const Count direction = climbs ? 1 : -1;
+  Count walked = 0;
+  while (holds(start + direction * (walked + stride)) == climbs) {
+    walked += stride;
+    if (walked >= farthest) return climbs ? std::optional(start + walked) : std::nullopt;
+    stride = std::min(walked, rungs_in_an_octave);
+  }
+  Count low = climbs ? start + walked : start - walked - stride;
   for (Count high = low + stride; high - low > 1;) {
     const Count middle = std::midpoint(low, high);
     (holds(middle) ? low : high) = middle;
@@ -46,7 +50,9 @@ bool is_sustainable(Predictor& predictor, const Scenario& scenario) {
   return scenario.load.clients > 0 || predictor.sustains(scenario);
 }
 
-double max_request_rate(Predictor& predictor, Scenario scenario) {
+double max_request_rate(Predictor& predictor, Scenario scenario, Predictor* guide) {
+  const double guess =
+      guide != nullptr && guide->represents(scenario) ? max_request_rate(*guide, scenario) : 0;
   /// Rough runs find the rate to a few percent, and fine ones go on from there.
   constexpr Count short_stride = 8;
   Load given = scenario.load;
@@ -60,9 +66,14 @@ double max_request_rate(Predictor& predictor, Scenario scenario) {
            meets_targets(predictor.serve(scenario), scenario.targets);
   };
   scenario.load = given.at_rate(1);
-  const double octave = std::floor(std::log2(predictor.saturation(scenario).rate()));
+  const auto from_saturation = [&] {
+    const double octave = std::floor(std::log2(predictor.saturation(scenario).rate()));
+    return highest_rung(holds, std::llround(octave) * rungs_in_an_octave, rungs_in_an_octave);
+  };
   std::optional<Count> rung =
-      highest_rung(holds, std::llround(octave) * rungs_in_an_octave, rungs_in_an_octave);
+      guess > 0 ? highest_rung(holds, std::llround(std::log2(guess) * real(rungs_in_an_octave)),
+                               short_stride)
+                : from_saturation();
   if (rung && predictor.samples() && scenario.load.is_endless()) {
     given.precision = Precision::fine;
     rung = highest_rung(holds, *rung, short_stride);
@@ -127,14 +138,15 @@ std::string why_no_fleet_suffices(Predictor& predictor, Scenario scenario) {
       "No number of replicas meets the targets: even on an idle fleet {:.0f}% of the requests miss "
       "them.",
       100 * (1 - idle.attainment));
-  const auto compare = [&](const char* what, const char* name, Seconds mean, Seconds target) {
+  const auto compare = [&](const char* what, const char* name, Seconds found, Seconds target) {
     if (target < unbounded)
-      text += fmt::format(" Their mean {} is then {} ms, against a {} of {} ms.", what,
-                          readable_number(mean / millisecond), name,
+      text += fmt::format(" Their {} is then {} ms, against {} of {} ms.", what,
+                          readable_number(found / millisecond), name,
                           readable_number(target / millisecond));
   };
-  compare("TTFT", "ttft_slo", idle.ttft.mean, targets.ttft);
-  compare("TPOT", "tpot_slo", idle.tpot.mean, targets.tpot);
+  compare("mean TTFT", "a ttft_slo", idle.ttft.mean, targets.ttft);
+  compare("mean TPOT", "a tpot_slo", idle.tpot.mean, targets.tpot);
+  compare("longest gap between tokens", "an itl_slo", idle.stall_p99, targets.itl);
   if (idle.rejected > 0) text += " Some are rejected as too long.";
   return text + " Change the layout, the GPU or the targets.";
 }

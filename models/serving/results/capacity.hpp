@@ -1,5 +1,5 @@
 // How much load a fleet can take, and how much fleet a load needs, by either fidelity. A load holds
-// if enough of its requests meet both targets, and the fleet keeps up with it.
+// if enough of its requests meet the targets, and the fleet keeps up with it.
 #pragma once
 
 #include <string>
@@ -14,7 +14,8 @@ bool meets_targets(const Report& report, const Targets& targets);
 bool is_sustainable(Predictor& predictor, const Scenario& scenario);
 
 /// In steps of 0.5%, from below; zero if no rate holds. A trace keeps its own arrivals, scaled.
-double max_request_rate(Predictor& predictor, Scenario scenario);
+/// The search starts from the answer of a quicker `guide`, if there is one that can tell.
+double max_request_rate(Predictor& predictor, Scenario scenario, Predictor* guide = nullptr);
 
 /// Of the pool that decodes, with any other in proportion; NaN if no number is enough.
 double min_replicas(Predictor& predictor, const Scenario& scenario);
