@@ -18,6 +18,7 @@ add_executable(unit_tests
   models/machine_test.cpp
   models/racks_test.cpp
   models/readers_test.cpp
+  models/serving_closed_form_test.cpp
   models/serving_events_test.cpp
   models/serving_test.cpp
   models/training_pipeline_test.cpp

@@ -2,8 +2,8 @@ isopleth_library(serving
   SOURCES constants.cpp declarations.cpp evaluator.cpp metrics.cpp serving.cpp
           analytic/closed_form.cpp analytic/closed_loop.cpp analytic/estimate.cpp
           analytic/gaps.cpp analytic/loops.cpp analytic/occupancy.cpp analytic/open_loop.cpp
-          analytic/prompt_queue.cpp analytic/service.cpp analytic/summary.cpp
-          analytic/tandem.cpp analytic/trace_loop.cpp analytic/waves.cpp
+          analytic/overflow.cpp analytic/prompt_queue.cpp analytic/service.cpp
+          analytic/summary.cpp analytic/tandem.cpp analytic/trace_loop.cpp analytic/waves.cpp
           cost/block_kinds.cpp cost/cache_groups.cpp cost/deployment.cpp cost/footprint.cpp
           cost/forward_pass.cpp cost/iteration.cpp cost/loading.cpp cost/measured_kernels.cpp
           cost/memory.cpp cost/packing.cpp cost/speculation.cpp cost/weights.cpp cost/work.cpp

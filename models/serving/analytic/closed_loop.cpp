@@ -21,12 +21,10 @@ class ClosedLoop {
     clients_ = clients_together(all_clients, fleet_.replicas);
     replicas_ = all_clients / clients_;
     requests_ = std::max(clients_, inputs.requests() / replicas_);
-    admitted_ = running_ = std::min(clients_, model_.places().count);
-    if (is_full() && model_.places().limit == Limit::kv_capacity && lengths_.steps() > 0)
-      admitted_ = std::min(clients_, ranks() * std::min(model_.occupancy().places_at_first(),
-                                                        real(fleet_.engine.max_sequences)));
+    running_ = std::min(clients_, model_.places().count);
+    admitted_ = std::min(clients_, model_.places_at_first());
     // Room that is reserved is never lost, but long answers come to hold more of it than at first.
-    if (model_.occupancy().preemptions() == 0)
+    if (model_.preemptions() == 0)
       admitted_ = running_ = std::lerp(running_, admitted_, std::sqrt(running_ / requests_));
     waves_ = requests_ / running_;
     burst_steps_ = running_ * model_.mean_prompt().tokens /
@@ -35,80 +33,61 @@ class ClosedLoop {
 
   [[nodiscard]] LoopResult solve() const {
     const Service steady = steady_service();
-    const Service opening = model_.serve(
-        {.others = running_ - 1, .phases = 0, .begun = std::max(0.0, 1 - 1 / burst_steps_) / 2});
-    const double steps = lengths_.steps();
-    const Seconds step = steady.step.time;
+    const Opening opening = opening_burst();
+    const Convoy convoy = convoy_in(steady, opening.service);
+    const Seconds stepping = lengths_.steps() * steady.step.time;
     const double later = 1 - 1 / waves_;
-    const double behind = std::max(0.0, running_ - 1 - opening.fellows);
-    const Seconds burst = behind * opening.prefill / (1 + opening.fellows);
-    const Seconds burst_stall = behind * opening.extra;
 
     // A prompt that a request waits for does not interrupt it.
-    const Convoy convoy = convoy_in(steady, opening);
     const Seconds usual_wait = is_full() ? steady.wait : std::max(delay_, steady.wait);
     const Seconds wait = std::lerp(usual_wait, convoy.mean_wait(), convoy.share);
-    const Seconds interrupted = std::max(0.0, steady.decode - steps * step - (wait - usual_wait));
+    const Seconds interrupted = std::max(0.0, steady.decode - stepping - (wait - usual_wait));
+    const Seconds cycle = wait + steady.prefill + stepping + interrupted;
+
     // The first wave sees half of its own prompts and half of the next's; the last only half.
-    const Seconds interruptions = later * interrupted + burst_stall / (2 * waves_);
-    const Ending ending = ending_of(
-        model_, {running_, replicas_, waves_, model_.is_chunked() ? burst_steps_ : 0}, step);
-    const Seconds decode = steps * step + interruptions - ending.thinning + first_rework(opening);
-    const Seconds cycle = wait + steady.prefill + steps * step + interrupted;
-    const Seconds round =
-        decode + later * (wait + steady.prefill) + (delay_ + opening.prefill + burst / 2) / waves_;
+    const Ending ending =
+        ending_of(model_, {running_, replicas_, waves_, model_.is_chunked() ? burst_steps_ : 0},
+                  steady.step.time);
+    const Seconds decode = stepping + later * interrupted + opening.stall / (2 * waves_) +
+                           opening.rework - ending.thinning;
+    const Seconds round = decode + later * (wait + steady.prefill) +
+                          (delay_ + opening.service.prefill + opening.burst / 2) / waves_;
 
-    LoopResult result{.step = steady.step,
-                      .prefill = steady.prefill,
-                      .life = round,
-                      .running = running_ * replicas_};
-    const WaitingLine line{running_, burst, cycle + first_rework(opening),
-                           width_of(cycle, burst, clients_ / running_ / 2)};
-    const Seconds preempted = add_first_requests(result.ttft, opening, line);
-    const double returning = 1 - clients_ / requests_;
-    const double paused = is_full() ? preempted_later(cycle) : 0;
+    // Clients beyond the places hide the delay.
+    const Seconds hidden = is_full() ? delay_ : 0;
+    const double each = requests_ / clients_;
+    LoopResult result{
+        .step = steady.step,
+        .prefill = steady.prefill,
+        .life = round,
+        .duration = std::max(waves_ * round, each * (round + later * hidden)) + ending.tail,
+        .steady_duration = std::max(waves_ * cycle, each * (cycle + hidden)),
+        .running = running_ * replicas_,
+        .limit = is_full() ? model_.places().limit : Limit::none};
+    Seconds preempted = add_first_requests(result.ttft, opening, cycle);
     if (is_full()) {
-      const double waiting = clients_ - running_ - paused - delay_ / cycle * running_;
-      add_wait_for_place(result.ttft, returning, delay_ + wait + steady.prefill,
-                         std::max(0.0, waiting) / ranks(), running_ / ranks(), cycle,
-                         width_of(cycle, burst, typical_answers()));
-      result.limit = model_.places().limit;
+      preempted += add_requests_in_line(result.ttft, wait + steady.prefill, cycle, opening.burst);
     } else {
-      add_later_requests(result.ttft, returning, steady, convoy);
+      add_later_requests(result.ttft, steady, convoy);
     }
-
-    if (steps > 0) {
-      const Seconds stalled = preempted + returning * paused / running_ * cycle;
-      const double uneven =
-          steady.extra > 0 ? interruptions * steady.extra_squared / steady.extra / running_ : 0;
-      // The burst weighs more on short answers, unless they end before it does.
-      const double of_burst =
-          std::min(lengths_.mean_inverse_steps, model_.is_chunked() ? 2 / burst_steps_ : 1);
-      result.tpot = (decode + stalled) / steps +
-                    burst_stall / (2 * waves_) * std::max(0.0, of_burst - 1 / steps);
-      result.tpot_deviation =
-          std::sqrt(uneven + burst_stall * burst_stall / (3 * waves_) + stalled * stalled) *
-          lengths_.mean_inverse_steps;
-      const double in_convoys = later * convoy.share;
-      result.stalls = {.prompts = model_.is_brought() ? 0 : (later - in_convoys) * (running_ - 1),
-                       .fellows = steady.fellows,
-                       .run = is_full() ? 0
-                                        : std::min(running_ - 1, steady.density * delay_ / step) /
-                                              (1 + steady.fellows) / 2,
-                       .burst_chance = 1 / waves_ + in_convoys,
-                       .burst = burst,
-                       .preemptions = is_thrashing() ? later * model_.occupancy().preemptions() : 0,
-                       .preempted = stalled};
-    }
-    result.duration = std::max(waves_ * round,
-                               requests_ / clients_ * (round + (is_full() ? later * delay_ : 0))) +
-                      ending.tail;
-    result.steady_duration =
-        std::max(waves_ * cycle, requests_ / clients_ * (cycle + (is_full() ? delay_ : 0)));
+    if (lengths_.steps() == 0) return result;
+    result.stalls = stalls_in(steady, convoy, opening.burst, preempted);
+    set_tpot(result, steady, opening, decode + preempted, later * interrupted);
     return result;
   }
 
  private:
+  /// The first wave's prompts.
+  struct Opening {
+    Service service{};
+    /// From its first request's first token to its last one's, and how much of that is not
+    /// decoding.
+    Seconds burst = 0, stall = 0;
+    /// For the mean request of the run: computing again what the wave loses as it outgrows the
+    /// cache.
+    Seconds rework = 0;
+  };
+
   /// Clients that come back as a wave, and queue behind each other again.
   struct Convoy {
     double share = 0;
@@ -121,9 +100,8 @@ class ClosedLoop {
 
   [[nodiscard]] double ranks() const { return real(fleet_.ranks); }
   [[nodiscard]] bool is_full() const { return clients_ > running_; }
-  [[nodiscard]] bool is_thrashing() const {
-    return is_full() && model_.places().limit == Limit::kv_capacity && running_ > 1;
-  }
+  /// The share of the requests that follow an answer.
+  [[nodiscard]] double returning() const { return 1 - clients_ / requests_; }
 
   /// That a returning client has had.
   [[nodiscard]] double typical_answers() const { return std::max(1.0, waves_ / 2); }
@@ -150,9 +128,22 @@ class ClosedLoop {
     return steps_unseen() / (1 + while_unseen * paused * service.density * each);
   }
 
+  [[nodiscard]] Opening opening_burst() const {
+    Opening opening{model_.serve(
+        {.others = running_ - 1, .phases = 0, .begun = std::max(0.0, 1 - 1 / burst_steps_) / 2})};
+    const Service& service = opening.service;
+    const double behind = std::max(0.0, running_ - 1 - service.fellows);
+    opening.burst = behind * service.prefill / (1 + service.fellows);
+    opening.stall = behind * service.extra;
+    if (admitted_ > running_)
+      opening.rework = ranks() * model_.occupancy().tokens_lost(admitted_ / ranks()) /
+                       model_.mean_prompt().tokens * service.extra / waves_;
+    return opening;
+  }
+
   [[nodiscard]] Service steady_service() const {
     OtherRequests crowd{.others = running_ - 1, .phases = phases_after(typical_answers())};
-    if (is_thrashing()) crowd.rework = model_.occupancy().rework();
+    if (is_full()) crowd.rework = model_.rework();
     Service prompt = model_.serve(crowd);
     if (is_full() || running_ <= 1) return prompt;
     // A request misses the iterations that start during its delay, and queues for the budget.
@@ -214,40 +205,40 @@ class ClosedLoop {
             .longer = std::max(0.0, share * running_ - running_ / burst_steps_) * steady.extra};
   }
 
-  /// A wave that is admitted on its prompts outgrows the cache. For the mean request.
-  [[nodiscard]] Seconds first_rework(const Service& opening) const {
-    if (admitted_ <= running_) return 0;
-    return ranks() * model_.occupancy().tokens_lost(admitted_ / ranks()) /
-           model_.mean_prompt().tokens * opening.extra / waves_;
-  }
-
   /// Those that the first wave loses have their wait after their first token, and not before.
   /// Returns that, for the mean request.
-  Seconds add_first_requests(Mixture& ttft, const Service& opening, const WaitingLine& line) const {
-    const Seconds burst = line.burst * admitted_ / running_;
-    for (std::size_t i = 0; i < opening.prefills.size(); ++i)
-      ttft.add_even(model_.prompts()[i].share * admitted_ / requests_, delay_ + opening.prefills[i],
-                    burst);
+  Seconds add_first_requests(Mixture& ttft, const Opening& opening, Seconds cycle) const {
+    const Service& service = opening.service;
+    for (std::size_t i = 0; i < service.prefills.size(); ++i)
+      ttft.add_even(model_.prompts()[i].share * admitted_ / requests_, delay_ + service.prefills[i],
+                    opening.burst * admitted_ / running_);
     if (!is_full()) return 0;
-    line.add_waits(ttft, admitted_, clients_, 1 / requests_, delay_ + opening.prefill);
+    const WaitingLine line{running_, opening.burst, cycle + opening.rework,
+                           width_of(cycle, opening.burst, clients_ / running_ / 2)};
+    line.add_waits(ttft, admitted_, clients_, 1 / requests_, delay_ + service.prefill);
     Mixture preempted;
     line.add_waits(preempted, running_, admitted_, 1 / requests_, -line.burst / 2);
     return std::max(0.0, preempted.mean());
   }
 
-  /// How many wait after their first token, once the first wave is through.
-  [[nodiscard]] double preempted_later(Seconds cycle) const {
-    if (!is_thrashing() || lengths_.steps() == 0) return 0;
-    const double apart = std::max(0.0, 1 - phases_after(typical_answers()) / lengths_.steps());
-    const double wanted = apart * (admitted_ - running_) * running_ / admitted_ +
-                          ranks() * model_.occupancy().preempted();
+  /// By Little's law, the clients that have no place are on their way, in line, or preempted.
+  /// Returns the mean request's wait as one of the last.
+  Seconds add_requests_in_line(Mixture& ttft, Seconds once_placed, Seconds cycle,
+                               Seconds burst) const {
     const double excess = std::max(0.0, clients_ - running_ - delay_ / cycle * running_);
-    return wanted > 0 ? excess * wanted / std::hypot(excess, wanted) : 0;
+    const double apart =
+        std::max(0.0, 1 - phases_after(typical_answers()) / std::max(1.0, lengths_.steps()));
+    const double lost = apart * (admitted_ - running_) * running_ / admitted_ + model_.preempted();
+    const double preempted = lost > 0 ? excess * lost / std::hypot(excess, lost) : 0;
+    add_wait_for_place(ttft, returning(), delay_ + once_placed,
+                       std::max(0.0, excess - preempted) / ranks(), running_ / ranks(), cycle,
+                       width_of(cycle, burst, typical_answers()));
+    return returning() * preempted / running_ * cycle;
   }
 
   /// Most meet no other prompt, and wait only for the steps under way.
-  void add_later_requests(Mixture& ttft, double share, const Service& steady,
-                          const Convoy& convoy) const {
+  void add_later_requests(Mixture& ttft, const Service& steady, const Convoy& convoy) const {
+    const double share = returning();
     const Seconds wait = std::max(delay_, steady.wait);
     const Seconds for_prompts = std::min(wait - delay_, steady.ahead * steady.extra);
     const double meets = -std::expm1(-steady.ahead / (1 + steady.fellows));
@@ -263,6 +254,35 @@ class ClosedLoop {
     const Seconds head = convoy.least + steady.prefill;
     ttft.add_even(share * convoy.share * convoy.growing, head, convoy.longer);
     ttft.add_even(share * convoy.share * (1 - convoy.growing), head + convoy.longer, 0);
+  }
+
+  [[nodiscard]] Stalls stalls_in(const Service& steady, const Convoy& convoy, Seconds burst,
+                                 Seconds preempted) const {
+    const double later = 1 - 1 / waves_;
+    const double on_their_way = is_full() ? 0 : steady.density * delay_ / steady.step.time;
+    return {.prompts = later * (1 - convoy.share) * (running_ - 1),
+            .fellows = steady.fellows,
+            .run = std::min(running_ - 1, on_their_way) / (1 + steady.fellows) / 2,
+            .burst_chance = 1 / waves_ + later * convoy.share,
+            .burst = burst,
+            .preemptions = is_full() ? later * model_.preemptions() : 0,
+            .preempted = preempted};
+  }
+
+  /// The opening burst weighs more on short answers, unless they end before it does.
+  void set_tpot(LoopResult& result, const Service& steady, const Opening& opening, Seconds decode,
+                Seconds interrupted) const {
+    const double steps = lengths_.steps();
+    const Seconds by_burst = opening.stall / (2 * waves_);
+    const double weight =
+        std::min(lengths_.mean_inverse_steps, model_.is_chunked() ? 2 / burst_steps_ : 1);
+    result.tpot = decode / steps + by_burst * std::max(0.0, weight - 1 / steps);
+    const double uneven =
+        steady.extra > 0 ? (interrupted + by_burst) * steady.extra_squared / steady.extra / running_
+                         : 0;
+    result.tpot_deviation = lengths_.mean_inverse_steps *
+                            std::sqrt(uneven + opening.stall * opening.stall / (3 * waves_) +
+                                      std::pow(result.stalls.preempted, 2));
   }
 
   const ServiceModel& model_;

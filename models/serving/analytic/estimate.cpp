@@ -58,29 +58,38 @@ double Mixture::share_within(Seconds limit) const {
   return std::max(0.0, 1 - beyond);
 }
 
-/// The distribution is smooth between the ends of its kinds, so the search first narrows to those.
-Seconds Mixture::percentile(double share) const {
+/// The distribution is smooth between the sorted `ends` of its kinds, so the search first narrows
+/// to two of those. The last is beyond every percentile that is sought.
+Seconds Mixture::percentile(double share, std::span<const Seconds> ends) const {
   constexpr double just_below = 1 - 1e-9;
   const auto excess = [&](Seconds limit) { return share_within(limit) - share; };
   Probe low{0, -share};
-  // By Cantelli's inequality.
-  Probe high{(mean() + deviation() * std::sqrt(share / (1 - share))) / just_below, 0};
-  for (const Kind& kind : kinds_) {
-    for (const Seconds end : {kind.least, kind.least + kind.wait}) {
-      if (end <= low.at || end >= high.at) continue;
-      const Probe probe{end, excess(end)};
-      (probe.value < 0 ? low : high) = probe;
-    }
-  }
-  const Probe below{high.at * just_below, excess(high.at * just_below)};
-  return below.value <= 0 || below.at <= low.at ? high.at : root_between(excess, low, below);
+  const Seconds high = *std::partition_point(ends.begin(), ends.end() - 1, [&](Seconds end) {
+    const double value = excess(end);
+    if (value < 0) low = {end, value};
+    return value < 0;
+  });
+  const Probe below{high * just_below, excess(high * just_below)};
+  return below.value <= 0 || below.at <= low.at ? high : root_between(excess, low, below);
 }
 
 Latency Mixture::latency() const {
+  /// By Cantelli's inequality, under 1% lie this far above the mean.
+  constexpr double deviations = 10;
+  const Seconds middle = mean();
+  const Seconds beyond = middle + deviations * deviation();
+  std::vector<Seconds> ends;
+  ends.reserve(2 * kinds_.size() + 1);
+  for (const Kind& kind : kinds_) {
+    ends.push_back(std::min(beyond, kind.least));
+    ends.push_back(std::min(beyond, kind.least + kind.wait));
+  }
+  std::ranges::sort(ends);
+  ends.push_back(beyond);
   // Each is found only so precisely, which must not put them out of order.
-  const Seconds p50 = percentile(0.5);
-  const Seconds p90 = std::max(p50, percentile(0.9));
-  return {mean(), p50, p90, std::max(p90, percentile(0.99))};
+  const Seconds p50 = percentile(0.5, ends);
+  const Seconds p90 = std::max(p50, percentile(0.9, ends));
+  return {middle, p50, p90, std::max(p90, percentile(0.99, ends))};
 }
 
 }  // namespace isopleth::serving

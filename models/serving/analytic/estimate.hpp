@@ -1,6 +1,7 @@
 // The closed form's estimates of how latencies are distributed around their means.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "models/serving/plan/predictor.hpp"
@@ -54,7 +55,7 @@ class Mixture {
     if (kinds_.empty()) kinds_.reserve(usual_kinds);
     if (kind.share > 0) kinds_.push_back(kind);
   }
-  [[nodiscard]] Seconds percentile(double share) const;
+  [[nodiscard]] Seconds percentile(double share, std::span<const Seconds> ends) const;
 
   std::vector<Kind> kinds_;
 };

@@ -9,11 +9,6 @@
 namespace isopleth::serving {
 namespace {
 
-double rework_when_full(const ServiceModel& model) {
-  const BatchSlots& places = model.places();
-  return places.limit == Limit::kv_capacity && places.count > 1 ? model.occupancy().rework() : 0;
-}
-
 /// A backlog is admitted as a wave, whose prompts go on sharing iterations until unequal answers
 /// part them.
 Service serve_backlog(const ServiceModel& model, double rework) {
@@ -37,19 +32,15 @@ double rate_with(const ServiceModel& model, double rework) {
 
 }  // namespace
 
-Service when_full(const ServiceModel& model) {
-  return serve_backlog(model, rework_when_full(model));
-}
+Service when_full(const ServiceModel& model) { return serve_backlog(model, model.rework()); }
 
-double saturation_rate(const ServiceModel& model) {
-  return rate_with(model, rework_when_full(model));
-}
+double saturation_rate(const ServiceModel& model) { return rate_with(model, model.rework()); }
 
 /// A batch that stays a few deviations short of the cache's size never starts to thrash.
 double sustained_rate(const ServiceModel& model) {
   constexpr double deviations = 1.5;
   const double saturation = saturation_rate(model);
-  if (rework_when_full(model) == 0) return saturation;
+  if (model.rework() == 0) return saturation;
   return std::max(saturation,
                   rate_with(model, 0) * (1 - deviations / std::sqrt(model.places().count)));
 }

@@ -7,6 +7,7 @@
 
 #include "models/core/normal.hpp"
 #include "models/serving/analytic/loops.hpp"
+#include "models/serving/analytic/overflow.hpp"
 #include "models/serving/analytic/prompt_queue.hpp"
 #include "models/serving/analytic/roots.hpp"
 #include "models/serving/analytic/waves.hpp"
@@ -53,10 +54,11 @@ class OpenLoop {
     const double others =
         least_fixed_point([&](double count) { return others_during(stay_beside(count)); }, most);
     const Stay stay = stay_beside(others);
+    constexpr double nearly_all = 0.98;
     const bool overflows =
         rate_ >= capacity_ && lengths_.steps() > 0 &&
-        (!is_finite() || (requests_ > places_ && stay.rate * stay.life() >= 0.98 * places_));
-    LoopResult result = overflows ? overflowing(others) : within_places(stay, others);
+        (!is_finite() || (requests_ > places_ && stay.rate * stay.life() >= nearly_all * places_));
+    LoopResult result = overflows ? overflowing(stay, others) : within_places(stay, others);
     if (!is_finite()) result.duration = requests_ / std::min(rate_, capacity_);
     result.running = std::min(places_, requests_ / result.duration * result.life) * replicas_;
     return result;
@@ -76,7 +78,7 @@ class OpenLoop {
   /// A run of finite length has no time to build more of a queue than a random walk's worth.
   [[nodiscard]] double least_slack() const {
     const double requests = is_finite() ? requests_ : most_default_requests;
-    return 0.75 * std::sqrt(std::numbers::pi / 2 / std::min(requests, in_.burst_requests));
+    return 3.0 / 4 * std::sqrt(std::numbers::pi / 2 / std::min(requests, in_.burst_requests));
   }
 
   [[nodiscard]] Stay stay_beside(double others) const {
@@ -172,17 +174,20 @@ class OpenLoop {
     if (flow.crowded > often) result.limit = Limit::token_budget;
     if (place.chance > often || (lengths_.steps() == 0 && flow.crowded > often))
       result.limit = model_.places().limit;
-    if (model_.places().limit == Limit::kv_capacity && places_ > 1)
-      result.stalls.preemptions = place.chance * model_.occupancy().preemptions();
-    if (is_finite()) {
-      // Those that the last request finds leave during its answer, if they came much before it.
-      const Seconds life = std::max(stay.life(), 1e-9);
-      const double found = std::min(requests_ - 1, std::max(others, stay.rate * stay.decode));
-      const double beside = found * (1 - std::min(1.0, span_at(stay.rate) / life) / 2);
-      result.duration = all_sent() + delay + backlog + flow.total + place.mean +
-                        last_answer(model_, stay.rate * replicas_, beside);
-    }
+    constexpr double never = 1e-9;
+    if (place.chance > never) result.stalls.preemptions = place.chance * model_.preemptions();
+    if (is_finite())
+      result.duration =
+          all_sent() + delay + backlog + flow.total + place.mean + last_decode(stay, others);
     return result;
+  }
+
+  /// Those that the last request finds leave during its answer, if they came much before it.
+  [[nodiscard]] Seconds last_decode(const Stay& stay, double others) const {
+    if (lengths_.steps() == 0) return 0;
+    const double found = std::min(requests_ - 1, std::max(others, stay.rate * stay.decode));
+    const double beside = found * (1 - std::min(1.0, span_at(stay.rate) / stay.life()) / 2);
+    return last_answer(model_, stay.rate * replicas_, beside);
   }
 
   /// The batch wanders, and interruptions come at random. Returns the wait for a place that
@@ -235,70 +240,17 @@ class OpenLoop {
     return {chance, slack > 0 ? chance * spread / (2 * slack * capacity_) : 0};
   }
 
-  /// The first requests find places, and the rest stand in a line that grows.
-  [[nodiscard]] LoopResult overflowing(double others) const {
-    const double steps = lengths_.steps();
-    const double waves = std::max(1.0, requests_ / places_);
-    const Step step = model_.step(1 + others);
-    const Stay filling = stay_beside(others / 2);
-    const Seconds interrupted = full_.decode - steps * full_.step.time;
-    const Seconds decode = steps * step.time + interrupted * (1 - 1 / (2 * waves));
-    // The first wave runs in a batch that is still filling.
-    const Seconds fill = places_ / rate_;
-    const Seconds burst = std::max(0.0, places_ / filling.rate - fill);
-    const Seconds first = std::min(full_.total(), filling.flow.total + stay_beside(others).decode);
-    const Seconds round = std::lerp(full_.total(), first, 1 / waves);
-    const Seconds scatter = scatter_after(lengths_, waves / 2) / steps * round;
-    const Seconds width = std::min(round, std::hypot(fill + burst, scatter));
-    const WaitingLine line{places_, burst, std::max(0.0, round - fill),
-                           std::max(0.0, width - fill)};
-
-    const bool thrashes = model_.places().limit == Limit::kv_capacity && places_ > 1;
-    const double ranks = real(model_.fleet().ranks);
-    // The first wave is admitted on its prompts, and those that it loses wait after a first token.
-    const double at_first = ranks * std::min(model_.occupancy().places_at_first(),
-                                             real(model_.fleet().engine.max_sequences));
-    const double admitted = std::min(
-        requests_, thrashes && model_.occupancy().preemptions() > 0
-                       ? std::lerp(at_first, places_, std::min(1.0, (fill + burst) / round / 2))
-                       : places_);
-    Mixture lost;
-    line.add_waits(lost, places_, admitted, 1 / requests_, 0);
-    const Seconds preempted =
-        lost.mean() + (thrashes ? std::min(ranks * model_.occupancy().preempted() / places_ * round,
-                                           line.wait_at(requests_) / 4)
-                                : 0);
-    LoopResult result{
-        .step = step,
-        .tpot = (decode + preempted) / steps,
-        .tpot_deviation = std::hypot(interrupted / std::sqrt(3 * waves), preempted) / steps,
-        .stalls = {.prompts = model_.is_brought() ? 0 : places_ - 1,
-                   .fellows = full_.fellows,
-                   .preemptions = thrashes ? (1 - 1 / waves) * model_.occupancy().preemptions() : 0,
-                   .preempted = preempted},
-        .prefill = full_.prefill,
-        .fellows = full_.fellows,
-        .life = full_.prefill + decode,
-        .limit = model_.places().limit};
-    const Seconds least = in_.scenario.front_end + filling.flow.total - filling.flow.ahead / 2;
-    // A router that goes by prefix leaves some replicas more than their share.
-    const double unevenness =
-        is_routed_by_prefix(model_) ? std::sqrt(requests_ * (1 - 1 / replicas_)) : 0;
-    constexpr double deviations = 2;
-    const double met = requests_ + deviations * unevenness;
-    result.ttft.add_even(admitted / met, least, burst * admitted / places_);
-    line.add_waits(result.ttft, admitted, met, 1 / met, least);
-
-    // The last wave has the replica to itself, once the one before it has left. Preemption mixes
-    // them.
-    const double most = requests_ + deviations * expected_slowest(replicas_) * unevenness;
-    WaitingLine last = line;
-    if (result.stalls.preemptions > 0) last.width = line.round;
-    const double part = most / places_ - std::ceil(most / places_) + 1;
-    const double beside =
-        (places_ - 1) * std::lerp(part, 0.5, (last.width + fill) / (last.round + fill));
-    result.duration = all_sent() + least + last.wait_at(most) +
-                      last_answer(model_, capacity_ * replicas_, beside);
+  [[nodiscard]] LoopResult overflowing(const Stay& stay, double others) const {
+    const Stay half_full = stay_beside(others / 2);
+    const PromptFlow& flow = half_full.flow;
+    LoopResult result =
+        overflow(model_, {.requests = requests_,
+                          .rate = rate_,
+                          .prefill_rate = half_full.rate,
+                          .others = others,
+                          .first_token = in_.scenario.front_end + flow.total - flow.ahead / 2,
+                          .life = flow.total + stay.decode});
+    result.duration += all_sent();
     return result;
   }
 

@@ -41,8 +41,7 @@ PromptQueue::PromptQueue(const ServiceModel& model, const Step& step) : model_(m
 
   const double fit = model.filled(room) / model.mean_prompt().tokens;
   const double most = std::min(ranks * std::max(1.0, fit), model.places().count);
-  const bool is_single =
-      most <= 1 && model.places().limit != Limit::token_budget && model.places().count <= 1;
+  const bool is_single = model.places().count <= 1 && model.places().limit != Limit::token_budget;
   const Rung full = is_single ? ladder_[0] : price(most, room);
   each_ = full.pass / most;
   full_iteration_ = full.pass * std::min(1.0, fit);

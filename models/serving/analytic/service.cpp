@@ -264,6 +264,11 @@ Service ServiceModel::serve(const OtherRequests& crowd) const {
   return service;
 }
 
+double ServiceModel::places_at_first() const {
+  if (!is_cache_bound()) return places_.count;
+  return ranks_ * std::min(occupancy_.places_at_first(), real(fleet_.engine.max_sequences));
+}
+
 BatchSlots ServiceModel::find_places() const {
   BatchSlots places{real(fleet_.engine.max_sequences), Limit::batch_size};
   if (const double fit = occupancy_.places(); fit < places.count)

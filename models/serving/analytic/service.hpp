@@ -90,6 +90,16 @@ class ServiceModel {
   [[nodiscard]] const Lengths& lengths() const { return lengths_; }
   [[nodiscard]] const Occupancy& occupancy() const { return occupancy_; }
   [[nodiscard]] const BatchSlots& places() const { return places_; }
+  /// As in `Occupancy`, but for a replica, and as if its cache had no end where another limit binds
+  /// first.
+  [[nodiscard]] double places_at_first() const;
+  [[nodiscard]] double preemptions() const {
+    return is_cache_bound() ? occupancy_.preemptions() : 0;
+  }
+  [[nodiscard]] double preempted() const {
+    return is_cache_bound() ? ranks_ * occupancy_.preempted() : 0;
+  }
+  [[nodiscard]] double rework() const { return is_cache_bound() ? occupancy_.rework() : 0; }
   /// Whether another pool has computed its prompts.
   [[nodiscard]] bool is_brought() const { return is_brought_; }
   [[nodiscard]] bool is_chunked() const { return is_chunked_; }
@@ -124,6 +134,9 @@ class ServiceModel {
  private:
   struct Sharing;
 
+  [[nodiscard]] bool is_cache_bound() const {
+    return places_.limit == Limit::kv_capacity && places_.count > 1 && lengths_.steps() > 0;
+  }
   [[nodiscard]] BatchSlots find_places() const;
   [[nodiscard]] Service serve_brought(const OtherRequests& crowd) const;
   [[nodiscard]] Sharing share_iterations(double requests, double phases, double tokens,

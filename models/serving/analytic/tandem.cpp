@@ -130,9 +130,8 @@ class TandemClients {
     const double others =
         least_fixed_point([&](double count) { return others_decoding(count, crowd); }, most);
     const bool is_full = clients_ > places_ && others >= most;
-    const bool thrashes = is_full && decode_.places().limit == Limit::kv_capacity && most > 0;
     const Service service =
-        decode_.serve({.others = others, .rework = thrashes ? decode_.occupancy().rework() : 0});
+        decode_.serve({.others = others, .rework = is_full ? decode_.rework() : 0});
     const Seconds decode = service.decode;
     const Returns returns = returns_after(decode);
     const double waves = requests_ / flowing_;
@@ -147,8 +146,7 @@ class TandemClients {
     const double unplaced = std::max(0.0, clients_ - places_ * (life + for_prefill) / decode);
     const Seconds cycle = life + for_prefill + unplaced / places_ * decode;
     const double decode_ranks = real(decode_.fleet().all_ranks());
-    const double paused =
-        thrashes ? std::min(unplaced, decode_ranks * decode_.occupancy().preempted()) : 0;
+    const double paused = is_full ? std::min(unplaced, decode_.preempted()) : 0;
 
     LoopResult result{.step = service.step,
                       .prefill = opening_.prefill,
@@ -169,20 +167,14 @@ class TandemClients {
     result.handover = first_unplaced + (1 - returning) * first_crossing_ +
                       returning * (returns.crossing + (unplaced - paused) / places_ * decode +
                                    (link_binds ? for_prefill : 0));
-    result.stalls = {
-        .preemptions = thrashes ? (1 - 1 / waves) * decode_.occupancy().preemptions() : 0,
-        .preempted = returning * paused / places_ * decode};
+    result.stalls = {.preemptions = is_full ? (1 - 1 / waves) * decode_.preemptions() : 0,
+                     .preempted = returning * paused / places_ * decode};
     const Seconds thinning = clients_ / inflow_ < life || is_full ? ending.thinning : 0;
     result.tpot = (decode - thinning + result.stalls.preempted) / lengths_.steps();
     result.tpot_deviation = result.stalls.preempted / lengths_.steps();
 
-    const Seconds first = delay_ + opening_.prefill + first_crossing_;
-    const Seconds answer = decode - ending.thinning;
-    const Seconds by_clients = requests_ / clients_ * (result.ttft.mean() + answer);
-    const Seconds by_places = first + burst_of(flowing_) / 2 + waves * answer;
-    const Seconds by_prefill =
-        first + burst_of(requests_) + last_answer(decode_, inflow_, others / 2);
-    result.duration = std::max(std::max(by_clients, by_places) + ending.tail, by_prefill);
+    result.duration =
+        duration_of(result.ttft.mean(), decode - ending.thinning, ending.tail, others);
     return result;
   }
 
@@ -198,6 +190,9 @@ class TandemClients {
     Seconds ttft = 0, crossing = 0;
   };
 
+  /// Of the first requests to get through.
+  [[nodiscard]] Seconds first_token() const { return delay_ + opening_.prefill + first_crossing_; }
+
   /// From the first of this many that start together leaving prefill until the last does.
   [[nodiscard]] Seconds burst_of(double requests) const {
     const double replicas = real(prefill_.fleet().replicas);
@@ -205,6 +200,17 @@ class TandemClients {
     return std::max({0.0,
                      (requests - replicas * (1 + opening_.fellows)) / replicas * prompts_.each(),
                      (requests - links) / link_.saturation() / (1 - lengths_.rejected_share)});
+  }
+
+  /// Whichever takes longest: each client's requests in a row, each place's, or all prompts.
+  [[nodiscard]] Seconds duration_of(Seconds ttft, Seconds answer, Seconds tail,
+                                    double others) const {
+    const Seconds by_clients = requests_ / clients_ * (ttft + answer);
+    const Seconds by_places =
+        first_token() + burst_of(flowing_) / 2 + requests_ / flowing_ * answer;
+    const Seconds by_prefill =
+        first_token() + burst_of(requests_) + last_answer(decode_, inflow_, others / 2);
+    return std::max(std::max(by_clients, by_places) + tail, by_prefill);
   }
 
   [[nodiscard]] Seconds scatter_in_time(double answers, Seconds decode) const {
@@ -217,7 +223,7 @@ class TandemClients {
   [[nodiscard]] Returns returns_after(Seconds decode) const {
     const double replicas = real(prefill_.fleet().replicas);
     const double answers = std::max(1.0, requests_ / flowing_ - 1);
-    const Seconds first = delay_ + opening_.prefill + first_crossing_;
+    const Seconds first = first_token();
     const Seconds round = decode + (clients_ > places_ ? 0 : first);
     const Seconds step = decode / lengths_.steps();
     Returns returns{.unscattered = step / std::hypot(step, scatter_in_time(1, decode))};
@@ -277,8 +283,7 @@ class TandemClients {
   }
 
   void add_returns(Mixture& ttft, double share, const Returns& returns, Seconds later) const {
-    ttft.add_even(share * returns.unscattered, delay_ + opening_.prefill + first_crossing_ + later,
-                  0);
+    ttft.add_even(share * returns.unscattered, first_token() + later, 0);
     for (std::size_t i = 0; i < classes; ++i)
       prompts_.add_latencies(ttft, returns.flows.at(i), share * (1 - returns.unscattered) / classes,
                              delay_ + returns.crossings.at(i) + later);
