@@ -24,6 +24,20 @@ Seconds tpot_of(const Progress& progress) {
              : no_value;
 }
 
+/// Zero where it has no gaps, or nobody kept them.
+Seconds stall_of(const RunLog& run_log, std::size_t id) {
+  return run_log.gaps ? run_log.gaps->streams[id].longest_gap : 0;
+}
+
+Seconds reasoning_time(Count hidden_tokens, Seconds tpot) {
+  return hidden_tokens > 0 ? real(hidden_tokens) * tpot : 0;
+}
+
+/// An answer of one token has no TPOT to miss its target.
+bool is_within(const Targets& targets, Seconds ttft, Seconds tpot, Seconds stall) {
+  return ttft <= targets.ttft && !(tpot > targets.tpot) && stall <= targets.itl;
+}
+
 /// Reorders `values`. Each percentile is sought only among those above the one before.
 Latency latency_of(std::vector<Seconds>& values) {
   if (values.empty()) return {};
@@ -120,10 +134,9 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
     const Seconds tpot = tpot_of(progress);
     ttfts.push_back(ttft_of(progress));
     if (!std::isnan(tpot)) tpots.push_back(tpot);
-    const Seconds stall = run_log.gaps ? run_log.gaps->streams[id].longest_gap : 0;
+    const Seconds stall = stall_of(run_log, id);
     if (stall > 0) stalls.push_back(stall);
-    meets_targets = meets_targets && ttfts.back() <= scenario.targets.ttft &&
-                    !(tpot > scenario.targets.tpot) && stall <= scenario.targets.itl;
+    meets_targets = meets_targets && is_within(scenario.targets, ttfts.back(), tpot, stall);
     sums.input_tokens += workload.requests[id].input;
     sums.output_tokens += progress.generated;
     report.hit_rate += progress.cached_tokens;
@@ -131,8 +144,7 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
     if (!workload.is_last_round(id)) continue;
     wholes.push_back(progress.finished - run_log.requests[id + 1 - rounds].sent);
     if (!workload.turns.empty())
-      answers.push_back(ttfts.back() +
-                        (workload.hidden(id) > 0 ? real(workload.hidden(id)) * tpot : 0));
+      answers.push_back(ttfts.back() + reasoning_time(workload.hidden(id), tpot));
     if (std::exchange(meets_targets, true)) ++report.attainment;
   }
   if (wholes.empty()) return report;
