@@ -20,6 +20,7 @@ add_executable(unit_tests
   models/readers_test.cpp
   models/serving_closed_form_test.cpp
   models/serving_events_test.cpp
+  models/serving_cost_test.cpp
   models/serving_test.cpp
   models/training_pipeline_test.cpp
   models/training_properties_test.cpp

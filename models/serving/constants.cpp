@@ -17,8 +17,8 @@ constexpr auto constant_fields = std::to_array<ConstantField<Constants>>({
      "The same for FP4 products"},
     {&Constants::unpacking_efficiency, "unpacking_efficiency", "", 0.01, 1, 0.3,
      "The same for weights in a format that the GPU lacks, unpacked to bf16"},
-    {&Constants::block_scale_efficiency, "block_scale_efficiency", "", 0.01, 1, 0.3,
-     "What scales for each block of FP8 weights leave of the FP8 rate"},
+    {&Constants::block_scale_efficiency, "block_scale_efficiency", "", 0.01, 2, 0.5,
+     "A factor on the FP8 rate where each block of weights has a scale"},
     {&Constants::expert_efficiency, "expert_efficiency", "", 0.01, 1, 0.4,
      "A further factor for the grouped products of experts"},
     {&Constants::weight_efficiency, "weight_efficiency", "", 0.01, 1, 0.15,
@@ -136,10 +136,11 @@ constexpr std::array by_engine = {
     &Constants::expert_efficiency, &Constants::weight_efficiency, &Constants::expert_streaming,
     &Constants::fp4_expert_streaming, &Constants::expert_padding, &Constants::kv_efficiency,
     &Constants::latent_efficiency, &Constants::activation_passes, &Constants::routing_passes,
-    &Constants::scale_up_round_us, &Constants::layer_us, &Constants::expert_layer_us,
-    &Constants::block_scale_us, &Constants::prefill_launch_us, &Constants::sequence_us,
-    &Constants::iteration_us, &Constants::draft_us, &Constants::stream_us,
-    &Constants::front_end_ms, &Constants::pool_router_ms, &Constants::admission_steps};
+    &Constants::scale_up_round_us, &Constants::nic_exchange_us, &Constants::layer_us,
+    &Constants::expert_layer_us, &Constants::block_scale_us, &Constants::prefill_launch_us,
+    &Constants::sequence_us, &Constants::iteration_us, &Constants::draft_us,
+    &Constants::stream_us, &Constants::front_end_ms, &Constants::pool_router_ms,
+    &Constants::admission_steps};
 // clang-format on
 
 }  // namespace

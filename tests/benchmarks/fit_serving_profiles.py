@@ -6,11 +6,22 @@ from math import inf
 from pathlib import Path
 
 from program import SHARED
-from serving_fit import PROFILES, Fit, read_toml, write_profile
+from serving_fit import PROFILES, Fit, Tables, read_toml, write_profile
+from serving_runs import errors, predict, rows_of
 
 CREDIT = "fitted to runs by SemiAnalysis, NVIDIA, ML.ENERGY and the BLIS authors"
 STACKS = {"vllm": ("vLLM on NVIDIA GPUs", "vllm"), "vllm_rocm": ("vLLM on AMD GPUs", "vllm"),
           "trtllm": ("TensorRT-LLM", "trtllm"), "sglang": ("SGLang", "sglang")}
+
+
+def likeliest_budget(profile: Path, fit: Fit) -> int:
+    """NVIDIA's runs of TensorRT-LLM on H100 do not state theirs."""
+    def error(tokens: int) -> float:
+        rows = rows_of("trtllm_h100", names_engine=False)
+        answers = predict(rows, profile, fit.scratch, f"max_batch_tokens={tokens}")
+        return sum(errors(answers, "tpot") + errors(answers, "ttft"))
+
+    return min([2048, 4096, 8192], key=error)
 
 
 def write_stack(name: str, fit: Fit) -> None:
@@ -24,11 +35,15 @@ def write_stack(name: str, fit: Fit) -> None:
         return {constant: min(most.get(constant, inf), value * factors[constant])
                 for constant, value in values.items() if constant in factors}
 
-    general = scaled(default["constants"]) | ({"prefill_first": 1} if engine == "sglang" else {})
-    write_profile(PROFILES / f"{name}.toml", f"{stack}, {CREDIT}", {
-        ("constants",): general,
-        **{("architecture", one): scaled(values) for one, values in default["architecture"].items()}
-    })
+    path, description = PROFILES / f"{name}.toml", f"{stack}, {CREDIT}"
+    tables: Tables = {("architecture", one): scaled(values)
+                      for one, values in default["architecture"].items()}
+    general = tables["constants",] = scaled(default["constants"])
+    if engine == "sglang":
+        general["prefill_first"] = 1
+    if engine == "trtllm":
+        general["batch_tokens"] = likeliest_budget(write_profile(path, description, tables), fit)
+    write_profile(path, description, tables)
 
 
 def main() -> None:

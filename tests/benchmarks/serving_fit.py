@@ -27,11 +27,15 @@ FOR_EFFICIENCIES, FOR_OVERHEADS = 0.4, 0.7
 # What its routers hit decides its times, and the state of its caches was not recorded.
 FITTED_TABLES = [name for name in TABLES if name != "llmd_routing"]
 
-# A fit would take TensorRT-LLM's optional delayed batching for this. But that also keeps clients of
-# equal lengths in a convoy, which its other runs do not show.
-HELD = [("admission_steps", "constants"), ("admission_steps", "trtllm")]
+HELD = [
+    # A fit would take TensorRT-LLM's optional delayed batching for this. But that also keeps
+    # clients of equal lengths in a convoy, which its other runs do not show.
+    ("admission_steps", "constants"), ("admission_steps", "trtllm"),
+    # Few runs name no engine, so these stay near the timings of DeepEP and of the H200's products.
+    ("nic_exchange_us", "constants"), ("block_scale_efficiency", "hopper")]
 
 Vector = NDArray[np.float64]
+Tables = dict[tuple[str, ...], dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text())
 
 
-def write_profile(path: Path, description: str,
-                  tables: dict[tuple[str, ...], dict[str, float]]) -> Path:
+def write_profile(path: Path, description: str, tables: Tables) -> Path:
     text = f'format_version = 2\nmodel = "serving"\ndescription = "{description}"\n'
     for table in sorted(tables, key=lambda table: (len(table), table)):
         text += f"\n[{'.'.join(table)}]\n" + "".join(
@@ -94,10 +97,9 @@ def is_fitted(row: Row, kind: str) -> bool:
 
 
 def worth_of(table: str) -> float:
-    """The older tables are fitted twice. Those of InferenceX and NVIDIA each span many stacks."""
-    if table in ENGINES:
-        return 0.6
-    return 1.6 if table.startswith(("inferencex", "trtllm")) else 1
+    """Those of InferenceX and NVIDIA each span many stacks. The older ones are fitted twice."""
+    worth = 1.6 if table.startswith(("inferencex", "trtllm")) else 1
+    return 0.6 * worth if table in ENGINES else worth
 
 
 class Fit:
@@ -141,20 +143,25 @@ class Fit:
         held = read_toml(profile)
         return np.array(np.log([value(one) / one.start for one in self.unknowns]) / self.spreads)
 
-    def write(self, point: Vector, path: Path, description: str = "") -> Path:
-        tables = {("constants",): read_toml(PROFILES / "untuned.toml")["constants"]}
+    def tables_at(self, point: Vector) -> Tables:
+        tables: Tables = {("constants",): read_toml(PROFILES / "untuned.toml")["constants"]}
         for one, distance in zip(self.unknowns, point):
             value = min(one.most, one.start * np.exp(one.spread * distance))
             tables.setdefault(one.table, {})[one.constant] = value
-        return write_profile(path, description, tables)
+        return tables
 
-    def residuals(self, point: Vector, wanted: NDArray[np.bool_] | None = None) -> Vector:
+    def write(self, point: Vector, path: Path, description: str = "") -> Path:
+        return write_profile(path, description, self.tables_at(point))
+
+    def residuals(self, point: Vector) -> Vector:
+        return self.residuals_with(self.tables_at(point))
+
+    def residuals_with(self, tables: Tables, wanted: NDArray[np.bool_] | None = None) -> Vector:
         """Zero for measurements that are not `wanted`, and for runs that are refused."""
         chosen = [place for place in range(len(self.measured)) if wanted is None or wanted[place]]
         rows = sorted({self.measured[place][0] for place in chosen})
-        answers = dict(zip(rows, predict([self.rows[i] for i in rows],
-                                         self.write(point, self.scratch / "trial.toml"),
-                                         self.scratch)))
+        profile = write_profile(self.scratch / "trial.toml", "", tables)
+        answers = dict(zip(rows, predict([self.rows[i] for i in rows], profile, self.scratch)))
         result = np.zeros(len(self.measured))
         for place in chosen:
             answer = answers[self.measured[place][0]]
@@ -165,17 +172,18 @@ class Fit:
 
     def differentiate(self, point: Vector) -> None:
         """No run has two values of a constant, so one evaluation gives the slopes of all."""
-        step = -0.04
+        step = -0.06
         here = self.residuals(point)
         is_energy = np.array([kind in ("energy", "power") for _, kind in self.measured])
-        is_value = np.array([one.table[0] != "factors" for one in self.unknowns])
         for column, constant in enumerate(self.constants):
-            own = self.owns[:, column] > 0
             wanted = is_energy | (not constant.endswith("_power"))
-            moved = point + (own & is_value if any(own & is_value) else own) * step / self.spreads
+            moved = self.tables_at(point)
+            for table, values in moved.items():
+                if table[0] != "factors" and constant in values:
+                    values[constant] *= np.exp(step)
             # A batch that gains or loses a request makes a jump, which is no slope.
             self.slopes[:, column] = wanted * np.clip(
-                (self.residuals(moved, wanted) - here) / step, -2, 2)
+                (self.residuals_with(moved, wanted) - here) / step, -2, 2)
         self.anchor = point
 
     def extrapolate(self, point: Vector) -> tuple[Vector, Vector]:

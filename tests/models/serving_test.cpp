@@ -159,10 +159,12 @@ TEST_P(BothFidelities, OneStreamReadsTheWeightsAndAGrowingCache) {
               1e-6);
 }
 
-TEST_P(BothFidelities, APipelineServesAsManyStreamsAsItHasStagesAtThePaceOfOne) {
+TEST_P(BothFidelities, APipelineServesAsManyStreamsAsItHasStagesAtThePaceOfTheLast) {
   const std::string base = "llm=llama-3.1-8b gpu=reading profile=bare input_len=1 output_len=1000 ";
+  // The last stage is the slowest, since it reads the vocabulary projection for each stream.
+  const double head_ms = 128'256. * 4096 * 2 / 1e9;
   EXPECT_NEAR(serve(GetParam(), base + "pp=4 concurrency=4")["tpot_mean_ms"],
-              serve(GetParam(), base)["tpot_mean_ms"], 0.1);
+              serve(GetParam(), base)["tpot_mean_ms"] + 3 * head_ms, 0.1);
 }
 
 TEST_P(BothFidelities, RunsNoMoreRequestsThanTheFloorSaysFit) {
