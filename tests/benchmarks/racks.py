@@ -1,30 +1,17 @@
 #!/usr/bin/python3
-"""Rewrite the tables of docs/racks.md: the example's answer, and blind errors on recent GPUs."""
+"""Rewrite the tables of docs/racks.md: the example's answer, and errors on recent GPUs."""
 
 import re
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from program import ROOT, SHARED, Row, ask, percent, read_table, rewrite, table, write_table
+from program import ROOT, SHARED, Row, ask, percent, rewrite, table
+from serving_runs import predict, rows_of
 
 GPUS = ["b200", "b300", "gb200", "gb300", "mi355x", "rtx-pro-6000-server"]
-TABLES = [("serving", "trtllm_offline", "output_tokens_per_s"),
-          ("serving", "inferencex_node", "tpot_mean_ms"),
-          ("serving", "inferencex_pd", "tpot_p50_ms")]
-
-
-def expressible(model: str, path: Path, metric: str) -> list[Row]:
-    """The rows whose choices the model has, without the columns that it does not."""
-    parameters = {one["name"]: one for one in ask("models", model) if one["kind"] == "parameter"}
-    rows = []
-    for row in read_table(path):
-        kept = {name: value for name, value in row.items() if name in parameters}
-        if kept["llm"].endswith(".json"):
-            kept["llm"] = str(path.parent / kept["llm"])
-        if row[f"measured_{metric}"]:
-            rows.append({**kept, f"measured_{metric}": row[f"measured_{metric}"]})
-    return rows
+TABLES = [("trtllm_offline", "output_tokens_per_s"), ("inferencex_node", "tpot_mean_ms"),
+          ("inferencex_pd", "tpot_p50_ms")]
 
 
 def without_factors(gpu: str, scratch: Path) -> Path:
@@ -34,23 +21,22 @@ def without_factors(gpu: str, scratch: Path) -> Path:
     return path
 
 
-def errors(model: str, rows: list[Row], metric: str, scratch: Path) -> list[float]:
-    answers = ask("eval", model, "--points", write_table(scratch / "rows.csv", rows))
-    return [row[metric] / row[f"measured_{metric}"] - 1 for row in answers if row["status"] == "ok"]
+def errors(rows: list[Row], metric: str, scratch: Path) -> list[float]:
+    return [row[metric] / row[f"measured_{metric}"] - 1
+            for row in predict(rows, "default", scratch)]
 
 
-def lines_of(model: str, name: str, metric: str, scratch: Path) -> list[list[str]]:
-    rows = expressible(model, SHARED / "measured" / model / f"{name}.csv", metric)
+def lines_of(name: str, metric: str, scratch: Path) -> list[list[str]]:
+    rows = [row for row in rows_of(name) if row[f"measured_{metric}"]]
     lines = []
     for gpu in GPUS:
         if not (own := [row for row in rows if row["gpu"] == gpu]):
             continue
         bare = [{**row, "gpu": without_factors(gpu, scratch)} for row in own]
-        before, after = (errors(model, some, metric, scratch) for some in (bare, own))
-        if after:
-            lines.append([f"`{name}`, `{metric}`", f"`{gpu}`", f"{len(after)} of {len(own)}",
-                          *(percent(median(abs(one) for one in some)) for some in (before, after)),
-                          f"{median(after):+.0%}"])
+        before, after = (errors(some, metric, scratch) for some in (bare, own))
+        lines.append([f"`{name}`, `{metric}`", f"`{gpu}`", str(len(own)),
+                      *(percent(median(abs(one) for one in some)) for some in (before, after)),
+                      f"{median(after):+.0%}"])
     return lines
 
 
@@ -72,8 +58,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         lines = [line for source in TABLES for line in lines_of(*source, Path(folder))]
         fleets = answer(Path(folder))
-    header = ["Runs", "GPU", "Called feasible", "Without kernel factors", "Default", "Bias"]
-    rewrite("racks.md", {"answer": fleets, "blind": table(header, lines)})
+    header = ["Runs", "GPU", "Rows", "Without kernel factors", "Default", "Bias"]
+    rewrite("racks.md", {"answer": fleets, "by gpu": table(header, lines)})
 
 
 if __name__ == "__main__":

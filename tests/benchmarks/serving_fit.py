@@ -20,7 +20,7 @@ from serving_runs import ENGINES, TABLES, metric_of, predict, rows_of
 SERVING = ROOT / "models" / "serving"
 PROFILES = SERVING / "profiles"
 WEIGHTS = {"throughput": 0.7, "tpot": 1.0, "ttft": 0.3, "energy": 0.8, "power": 0.5}
-RUNS_IN_A_TABLE = 30
+RUNS_IN_A_TABLE = 18
 TYPICAL_ERROR = 0.05
 # Of a constant's spread, in an engine's factor on it. Engines share many kernels.
 FOR_EFFICIENCIES, FOR_OVERHEADS = 0.4, 0.7
@@ -31,8 +31,10 @@ HELD = [
     # A fit would take TensorRT-LLM's optional delayed batching for this. But that also keeps
     # clients of equal lengths in a convoy, which its other runs do not show.
     ("admission_steps", "constants"), ("admission_steps", "trtllm"),
-    # Few runs name no engine, so these stay near the timings of DeepEP and of the H200's products.
-    ("nic_exchange_us", "constants"), ("block_scale_efficiency", "hopper")]
+    # Few runs name no engine, so these stay near the timings of DeepEP and of the H200's kernels.
+    ("nic_exchange_us", "constants"), ("activation_passes", "constants"),
+    ("block_scale_efficiency", "hopper"), ("expert_efficiency", "hopper"),
+    ("latent_efficiency", "hopper")]
 
 Vector = NDArray[np.float64]
 Tables = dict[tuple[str, ...], dict[str, float]]
