@@ -243,7 +243,8 @@ class ClosedLoop {
     const Seconds for_prompts = std::min(wait - delay_, steady.ahead * steady.extra);
     const double meets = -std::expm1(-steady.ahead / (1 + steady.fellows));
     const Seconds steps = wait - delay_ - for_prompts;
-    const Seconds swing = std::min(steps, steady.step.time / 2);
+    const Seconds swing =
+        std::min(steps, std::hypot(1, model_.unseen_spread()) * steady.step.time / 2);
     for (std::size_t i = 0; i < steady.prefills.size(); ++i) {
       const double kind = share * (1 - convoy.share) * model_.prompts()[i].share;
       const Seconds quiet = delay_ + steps + steady.prefills[i];

@@ -171,12 +171,14 @@ void PromptQueue::add_waits(PromptFlow& flow, const PromptArrivals& arrivals, do
 
 void PromptQueue::add_latencies(Mixture& latencies, const PromptFlow& flow, double share,
                                 Seconds later) const {
+  const Seconds spread = std::hypot(flow.step_found, model_.unseen_spread() * step_.time);
+  const Seconds swing = std::min(flow.unseen, (spread - flow.step_found) / 2);
   for (std::size_t i = 0; i < alone_.size(); ++i) {
     const double kind = share * model_.prompts()[i].share;
     const Seconds least = later + flow.unseen + alone_[i];
     const Seconds shared = least + flow.sharing_after_pass;
-    latencies.add_even(kind * (1 - flow.under_way), least + flow.sharing_after_step,
-                       flow.step_found);
+    latencies.add_even(kind * (1 - flow.under_way), least + flow.sharing_after_step - swing,
+                       flow.step_found + 2 * swing);
     latencies.add_even(kind * (flow.under_way - flow.crowded), shared, flow.pass_found);
     if (flow.crowded > 0)
       latencies.add_tailed(kind * flow.crowded, shared + flow.pass_found / 2,

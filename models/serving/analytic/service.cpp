@@ -136,6 +136,11 @@ Seconds ServiceModel::iteration(const Step& step, const PromptWork& work) const 
                             .prompt_attention = work.attention});
 }
 
+double ServiceModel::unseen_spread() const {
+  const double part = fleet_.engine.admission_steps - std::floor(fleet_.engine.admission_steps);
+  return std::sqrt(12 * part * (1 - part));
+}
+
 /// Each has one once a coupon collector would be done. A rank with nothing to decode ends the wait.
 /// Prompts that a rank's budget leaves over wait for later iterations, as at a single server,
 /// though its few requests keep that queue short.

@@ -126,6 +126,8 @@ class ServiceModel {
   [[nodiscard]] double decoding_beside(double ranks) const;
   /// With all of the step's requests but one.
   [[nodiscard]] Seconds iteration(const Step& step, const PromptWork& work) const;
+  /// In iterations: how widely the wait to be seen is spread, since it is a whole number of them.
+  [[nodiscard]] double unseen_spread() const;
   /// For ranks that hold prompts until each has one, where `density` come in a step.
   [[nodiscard]] Holding holding(double running, double density) const;
 

@@ -38,21 +38,9 @@ std::optional<Count> highest_rung(Predicate holds, Count start, Count stride) {
   return low;
 }
 
-}  // namespace
-
-bool meets_targets(const Report& report, const Targets& targets) {
-  // 99 of 100 requests are 99%, however each is rounded.
-  constexpr double rounding = 1e-12;
-  return report.attainment >= targets.share - rounding;
-}
-
-bool is_sustainable(Predictor& predictor, const Scenario& scenario) {
-  return scenario.load.clients > 0 || predictor.sustains(scenario);
-}
-
-double max_request_rate(Predictor& predictor, Scenario scenario, Predictor* guide) {
-  const double guess =
-      guide != nullptr && guide->represents(scenario) ? max_request_rate(*guide, scenario) : 0;
+/// From the rung of a `guess`, or else from saturation.
+std::optional<Count> search_rate(Predictor& predictor, Scenario scenario,
+                                 std::optional<Count> guess) {
   /// Rough runs find the rate to a few percent, and fine ones go on from there.
   constexpr Count short_stride = 8;
   Load given = scenario.load;
@@ -66,18 +54,34 @@ double max_request_rate(Predictor& predictor, Scenario scenario, Predictor* guid
            meets_targets(predictor.serve(scenario), scenario.targets);
   };
   scenario.load = given.at_rate(1);
-  const auto from_saturation = [&] {
-    const double octave = std::floor(std::log2(predictor.saturation(scenario).rate()));
-    return highest_rung(holds, std::llround(octave) * rungs_in_an_octave, rungs_in_an_octave);
+  const auto saturated = [&] {
+    return std::llround(std::floor(std::log2(predictor.saturation(scenario).rate()))) *
+           rungs_in_an_octave;
   };
-  std::optional<Count> rung =
-      guess > 0 ? highest_rung(holds, std::llround(std::log2(guess) * real(rungs_in_an_octave)),
-                               short_stride)
-                : from_saturation();
-  if (rung && predictor.samples() && scenario.load.is_endless()) {
-    given.precision = Precision::fine;
-    rung = highest_rung(holds, *rung, short_stride);
-  }
+  const std::optional<Count> rung = guess ? highest_rung(holds, *guess, short_stride)
+                                          : highest_rung(holds, saturated(), rungs_in_an_octave);
+  if (!rung || !predictor.samples() || !scenario.load.is_endless()) return rung;
+  given.precision = Precision::fine;
+  return highest_rung(holds, *rung, short_stride);
+}
+
+}  // namespace
+
+bool meets_targets(const Report& report, const Targets& targets) {
+  // 99 of 100 requests are 99%, however each is rounded.
+  constexpr double rounding = 1e-12;
+  return report.attainment >= targets.share - rounding;
+}
+
+bool is_sustainable(Predictor& predictor, const Scenario& scenario) {
+  return scenario.load.clients > 0 || predictor.sustains(scenario);
+}
+
+double max_request_rate(Predictor& predictor, const Scenario& scenario, Predictor* guide) {
+  const std::optional<Count> guess = guide != nullptr && guide->represents(scenario)
+                                         ? search_rate(*guide, scenario, {})
+                                         : std::nullopt;
+  const std::optional<Count> rung = search_rate(predictor, scenario, guess);
   return rung ? rate_at(*rung) : 0;
 }
 

@@ -15,7 +15,7 @@ bool is_sustainable(Predictor& predictor, const Scenario& scenario);
 
 /// In steps of 0.5%, from below; zero if no rate holds. A trace keeps its own arrivals, scaled.
 /// The search starts from the answer of a quicker `guide`, if there is one that can tell.
-double max_request_rate(Predictor& predictor, Scenario scenario, Predictor* guide = nullptr);
+double max_request_rate(Predictor& predictor, const Scenario& scenario, Predictor* guide = nullptr);
 
 /// Of the pool that decodes, with any other in proportion; NaN if no number is enough.
 double min_replicas(Predictor& predictor, const Scenario& scenario);
