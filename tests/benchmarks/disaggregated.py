@@ -17,6 +17,8 @@ class Figure:
     measured: float
     point: str
     metric: str
+    # What else names the engine, where the model has it.
+    engine: str = ""
 
 
 def decoding(sequences: int, context: int) -> str:
@@ -28,14 +30,15 @@ def decoding(sequences: int, context: int) -> str:
 def prefilling(tokens: int, measured: int) -> Figure:
     return Figure(f"SGLang prefill, prompts of {tokens:,}: tokens/s", measured,
                   f"{V3} attention_dp=32 ep=32 input_len={tokens} output_len=1 "
-                  f"concurrency=2048 requests=20480", "input_tokens_per_s")
+                  f"concurrency=2048 requests=20480", "input_tokens_per_s",
+                  "engine=sglang max_batch_tokens=16384 gpu_memory_utilization=0.85")
 
 
 MOONCAKE = "llm=qwen3-8b gpu=h800 tp=8 architecture=pd input_len=32768 kv_link_bandwidth=200GB/s"
 FIGURES = [
     Figure("SGLang decode, 72 H100: tokens/s", 200_538,
            f"{V3} {DECODE} decode_attention_dp=72 decode_ep=72 "
-           f"{decoding(72 * 256, 2000)}", "step_tokens_per_s"),
+           f"{decoding(72 * 256, 2000)}", "step_tokens_per_s", "engine=sglang"),
     prefilling(1024, 230_696), prefilling(2048, 218_172), prefilling(4096, 201_208),
     Figure("DeepSeek decode, 144 H800: tokens/s", 266_400,
            f"{V3} {DECODE} gpu=h800 decode_attention_dp=144 decode_ep=144 "
@@ -62,10 +65,13 @@ def main() -> None:
     rows = []
     for figure in FIGURES:
         values = [predicted(figure, "routing_skew=0"), predicted(figure)]
+        named = predicted(figure, *figure.engine.split()) if figure.engine else None
         rows.append([figure.name, f"{figure.measured:,g}",
-                     *(f"{value:,.0f} ({value / figure.measured - 1:+.0%})" for value in values)])
+                     *(f"{value:,.0f} ({value / figure.measured - 1:+.0%})" if value else ""
+                       for value in [*values, named])])
     rewrite("accuracy.md", {"serving disaggregated": table(
-        ["Figure", "Published", "Experts evenly loaded", "The profile's skew"], rows)})
+        ["Figure", "Published", "Experts evenly loaded", "The profile's skew", "And its `engine`"],
+        rows)})
 
 
 if __name__ == "__main__":

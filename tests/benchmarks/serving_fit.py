@@ -82,8 +82,9 @@ def declared_unknowns(architectures: list[str]) -> list[Unknown]:
     for name, most, spread in re.findall(r'"(\w+)", "\w*", \S+, (\S+), (\S+),\n', source):
         if float(spread) == 0 or untuned[name] <= 0 or name.endswith(("_gb", "_bytes", "_tokens")):
             continue
-        tables = ([("architecture", one) for one in architectures] if name in by_architecture
-                  else [("constants",)])
+        tables: list[tuple[str, ...]] = [("constants",)]
+        if name in by_architecture:
+            tables = [("architecture", one) for one in architectures]
         unknowns += [Unknown(name, table, untuned[name], float(spread), float(most))
                      for table in tables]
         share = FOR_EFFICIENCIES if is_efficiency(name) else FOR_OVERHEADS

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from driver import ask
+from driver import ask, write
 from plain_serving import each_request, plain_point, trace_of
 from pytest import approx
 
@@ -71,10 +71,14 @@ def test_a_sustainable_fleet_completes_what_it_is_offered(tmp_path, seed):
     assert answer["output_tokens_per_s"] == approx(tokens.sum() / (stop - start), rel=0.04)
 
 
-def test_pools_that_keep_up_are_not_called_overloaded_for_what_a_flood_would_do():
+def test_pools_that_keep_up_are_not_called_overloaded_for_what_a_flood_would_do(tmp_path):
     closed = ask(*POOLS, "--with=max_request_rate")
     events = ask(*POOLS, "--with=max_request_rate", "--fidelity=event")
-    bare = ask(*POOLS, "engine=vllm", "output_reserve=0", "--fidelity=event")
+    # vLLM's rules, at the speed of the others.
+    profile = write(tmp_path / "rules.toml", "model = 'serving'\n[factors.vllm]\n" + "".join(
+        f"{name} = 1\n" for name in ("block_scale_efficiency", "expert_efficiency", "layer_us",
+                                     "latent_efficiency", "block_scale_us", "nic_exchange_us")))
+    bare = ask(*POOLS, "engine=vllm", "output_reserve=0", f"profile={profile}", "--fidelity=event")
     assert bare["decode_saturation_per_s"] < 30 < events["decode_saturation_per_s"], "it thrashes"
     assert bare["sustainable"] == 1
     assert events["meets_targets"] == 1 and not events["bottleneck"].endswith("overload")
