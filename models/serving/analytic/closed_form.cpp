@@ -169,7 +169,8 @@ class ClosedForm final : public Predictor {
     const Lengths& lengths = inputs.model.lengths();
     const LogNormal tpot(
         lengths.steps_per_token * loop.tpot,
-        lengths.steps_per_token * std::hypot(loop.tpot_deviation, lengths.luck * loop.tpot));
+        lengths.steps_per_token * std::hypot(loop.tpot_deviation, lengths.luck * loop.tpot),
+        lengths.steps_per_token * loop.least_tpot);
     const auto after_steps = [&](double share) {
       return LogNormal(
                  loop.ttft.mean() + share * lengths.steps() * loop.tpot,

@@ -8,20 +8,21 @@
 
 namespace isopleth::serving {
 
-LogNormal::LogNormal(Seconds mean, Seconds deviation)
-    : mean_(mean),
-      sigma_(mean > 0 ? std::sqrt(std::log1p(deviation * deviation / (mean * mean))) : 0) {}
+LogNormal::LogNormal(Seconds mean, Seconds deviation, Seconds least)
+    : least_(least),
+      mean_(mean - least),
+      sigma_(mean_ > 0 ? std::sqrt(std::log1p(deviation * deviation / (mean_ * mean_))) : 0) {}
 
 double LogNormal::share_within(Seconds limit) const {
-  if (sigma_ == 0) return mean_ <= limit ? 1 : 0;
-  return normal_below(std::log(limit / mean_) / sigma_ + sigma_ / 2);
+  if (sigma_ == 0 || limit <= least_) return least_ + mean_ <= limit ? 1 : 0;
+  return normal_below(std::log((limit - least_) / mean_) / sigma_ + sigma_ / 2);
 }
 
 Latency LogNormal::latency() const {
   static const double z90 = upper_quantile(0.1);
   static const double z99 = upper_quantile(0.01);
-  const auto at = [&](double z) { return mean_ * std::exp(sigma_ * (z - sigma_ / 2)); };
-  return {mean_, at(0), at(z90), at(z99)};
+  const auto at = [&](double z) { return least_ + mean_ * std::exp(sigma_ * (z - sigma_ / 2)); };
+  return {least_ + mean_, at(0), at(z90), at(z99)};
 }
 
 void Mixture::add_all(double share, const Mixture& other, Seconds later) {

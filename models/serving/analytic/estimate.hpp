@@ -8,15 +8,17 @@
 
 namespace isopleth::serving {
 
-/// A positive quantity known by its mean and deviation alone.
+/// A quantity known only by its mean, its deviation and the least that it can be.
 class LogNormal {
  public:
-  LogNormal(Seconds mean, Seconds deviation);
+  LogNormal(Seconds mean, Seconds deviation, Seconds least = 0);
 
   [[nodiscard]] double share_within(Seconds limit) const;
   [[nodiscard]] Latency latency() const;
 
  private:
+  Seconds least_;
+  /// Of the part beyond that.
   Seconds mean_;
   double sigma_;
 };

@@ -26,6 +26,8 @@ struct LoopResult {
   Mixture ttft{};
   Seconds tpot = 0;
   Seconds tpot_deviation = 0;
+  /// Zero unless TPOT is so skewed that its lower bound matters.
+  Seconds least_tpot = 0;
   Stalls stalls{};
   /// For the mean request: its prompt's pass and the others in that, and all its time in a batch.
   Seconds prefill = 0;

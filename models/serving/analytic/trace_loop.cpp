@@ -7,6 +7,7 @@
 #include <span>
 
 #include "models/serving/analytic/loops.hpp"
+#include "models/serving/analytic/prompt_queue.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -14,12 +15,16 @@ namespace {
 constexpr std::size_t most_samples = 500;
 /// Requests by how busy they find the fleet, and finer towards the busiest.
 constexpr std::array class_edges = {0.0, 0.25, 0.5, 0.75, 0.9, 0.96, 0.985, 1.0};
+/// TPOT's deviation is at most this many times the distance from its least to its mean.
+constexpr double steepest = 3;
 /// Stalls are those of the class that this share of the requests falls in.
 constexpr double typical_class = 0.8;
 /// Faster arrivals add to the backlog, and no longer to the batch.
-constexpr double highest_use = 0.88;
+constexpr double highest_use = 0.85;
 /// A burst does not last long enough to build a steady state's queue.
 constexpr double requests_in_a_burst = 20;
+/// Much of a burst, and of the backlog that it leaves, is over before a request is.
+constexpr double lasting = 0.7;
 
 double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / real(std::ssize(values));
@@ -57,21 +62,48 @@ class TraceLoop {
     double batch = 0;
     for (std::size_t i = 0; i + 1 < class_edges.size(); ++i) {
       const double share = class_edges.at(i + 1) - class_edges.at(i);
-      const LoopResult local = steady(class_mean(rates, i));
+      LoopResult local = steady(class_mean(rates, i));
+      local.tpot = std::max(local.tpot, tpot_after(class_mean(waits, i), local.step));
       const Seconds counted = local.ttft.mean() - in_.scenario.front_end - local.prefill;
       result.ttft.add_all(share, local.ttft, std::max(0.0, class_mean(waits, i) - counted));
       batch += share * local.step.batch.all_tokens;
       result.tpot += share * local.tpot;
       if (class_edges.at(i) < typical_class) result.stalls = local.stalls;
-      tpot_squared +=
-          share * (local.tpot * local.tpot + local.tpot_deviation * local.tpot_deviation);
+      tpot_squared += share * (std::pow(local.tpot, 2) + tpot_variance(local));
+      if (i == 0) result.least_tpot = std::min(local.step.time, local.tpot);
     }
     result.step = in_.model.step(batch);
     result.tpot_deviation = std::sqrt(std::max(0.0, tpot_squared - result.tpot * result.tpot));
+    result.least_tpot =
+        std::clamp(result.tpot - result.tpot_deviation / steepest, 0.0, result.least_tpot);
     return result;
   }
 
  private:
+  /// A request that has waited behind a backlog has about as much behind it, which holds up its
+  /// first steps.
+  [[nodiscard]] Seconds tpot_after(Seconds backlog, const Step& step) const {
+    const ServiceModel& model = in_.model;
+    if (model.is_brought()) return 0;
+    const Seconds longest =
+        model.is_chunked() ? PromptQueue(model, step).full_iteration() : unbounded;
+    Seconds tpot = 0;
+    for (const AnswerKind& kind : model.lengths().answers)
+      tpot += kind.share * std::min(longest, step.time + lasting * backlog / kind.steps);
+    return tpot;
+  }
+
+  /// A few prompts of very different lengths fall on answers of very different lengths.
+  [[nodiscard]] double tpot_variance(const LoopResult& local) const {
+    constexpr double most = 4;
+    const Lengths& lengths = in_.model.lengths();
+    const double unevenness = lengths.steps() * lengths.mean_inverse_steps *
+                              (1 + std::pow(lengths.input_deviation / lengths.input, 2));
+    const Seconds added = std::max(0.0, local.tpot - local.step.time);
+    return std::pow(local.tpot_deviation, 2) +
+           added * added * std::min(most, unevenness / (1 + local.stalls.prompts));
+  }
+
   [[nodiscard]] LoopResult steady(double rate) const {
     Scenario scenario = in_.scenario;
     scenario.load.rate = std::clamp(rate, rate_ / real(std::ssize(requests_)),
@@ -95,7 +127,7 @@ class TraceLoop {
     const double variance = std::inner_product(counts.begin(), counts.end(), counts.begin(), 0.0) /
                                 real(std::ssize(counts)) -
                             mean * mean;
-    const double kept = variance > mean ? std::sqrt(1 - mean / variance) : 0;
+    const double kept = variance > mean ? lasting * std::sqrt(1 - mean / variance) : 0;
     for (double& count : counts) count = std::lerp(mean, count, kept) / life;
     std::ranges::sort(counts);
     return counts;
