@@ -49,6 +49,10 @@ class Unknown:
     spread: float
     most: float
 
+    def sets(self, constant: str, architecture: str, engine: str) -> bool:
+        return self.constant == constant and self.table in (
+            ("constants",), ("architecture", architecture), ("factors", engine))
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text())
@@ -99,6 +103,13 @@ def is_fitted(row: Row, kind: str) -> bool:
     return metric_of(row, kind) is not None and not (kind == "energy" and row.get("architecture"))
 
 
+def only_fitted(row: Row) -> Row:
+    """Its parameters, and the measurements that are fitted."""
+    fitted = {f"measured_{metric_of(row, kind)}" for kind in WEIGHTS if is_fitted(row, kind)}
+    return {column: value for column, value in row.items()
+            if column in fitted or not column.startswith(("measured_", "note", "peer_"))}
+
+
 def worth_of(table: str) -> float:
     """Those of InferenceX and NVIDIA each span many stacks. The older ones are fitted twice."""
     worth = 1.6 if table.startswith(("inferencex", "trtllm")) else 1
@@ -113,7 +124,7 @@ class Fit:
         # The older tables count twice: with their engine, and for users who name none.
         parts = [(name, rows_of(name)) for name in FITTED_TABLES]
         parts += [(name, rows_of(name, names_engine=False)) for name in ENGINES]
-        self.rows = [row for _, rows in parts for row in rows]
+        self.rows = [only_fitted(row) for _, rows in parts for row in rows]
         shares = [(name, worth_of(name) / len(rows)) for name, rows in parts for _ in rows]
         self.measured = [(i, kind) for i, row in enumerate(self.rows)
                          for kind in WEIGHTS if is_fitted(row, kind)]
@@ -122,14 +133,16 @@ class Fit:
                                  for i, kind in self.measured])
         architectures = {gpu: architecture_of(gpu) for gpu in {row["gpu"] for row in self.rows}}
         self.unknowns = declared_unknowns(sorted(set(architectures.values())))
-        scopes = [{("constants",), ("architecture", architectures[self.rows[i]["gpu"]]),
-                   ("factors", self.rows[i].get("engine"))} for i, _ in self.measured]
-        self.bears = np.array([[one.table in scope for one in self.unknowns] for scope in scopes])
+        platforms = [(architectures[self.rows[i]["gpu"]], self.rows[i].get("engine", ""))
+                     for i, _ in self.measured]
         self.spreads = np.array([one.spread for one in self.unknowns])
         self.upper = np.log([one.most / one.start for one in self.unknowns]) / self.spreads
         self.constants = list(dict.fromkeys(one.constant for one in self.unknowns))
-        self.owns = np.array([[float(one.constant == name) for name in self.constants]
-                              for one in self.unknowns])
+        # For each architecture and engine: its measurements, and how a point moves its constants.
+        self.platforms = [(np.array([found == platform for found in platforms]),
+                           np.array([[one.spread * one.sets(name, *platform)
+                                      for one in self.unknowns] for name in self.constants]))
+                          for platform in sorted(set(platforms))]
         # A time falls as an efficiency rises, and a throughput as a time does.
         self.powers = np.array([-1 if is_efficiency(name) else 1 for name in self.constants])
         self.senses = np.array([-1 if kind == "throughput" else 1 for _, kind in self.measured])
@@ -190,16 +203,16 @@ class Fit:
         self.anchor = point
 
     def extrapolate(self, point: Vector) -> tuple[Vector, Vector]:
-        """The residuals' change since the last derivatives, and their derivatives here.
+        """The residuals' change since the last derivatives, and their slopes in each constant.
 
         Times are nearly sums of overheads and of work over efficiencies, and are taken to be so.
         """
-        ratios = np.exp(self.powers * (
-            (self.bears * self.spreads * (point - self.anchor)) @ self.owns))
+        ratios = np.ones(self.slopes.shape)
+        for own, moves in self.platforms:
+            ratios[own] = np.exp(self.powers * (moves @ (point - self.anchor)))
         shares = self.senses[:, None] * self.slopes * self.powers
         times = np.maximum(0.1, 1 + (shares * (ratios - 1)).sum(axis=1))
-        slopes = (self.slopes * ratios / times[:, None]) @ self.owns.T
-        return self.senses * np.log(times), slopes * self.bears * self.spreads
+        return self.senses * np.log(times), self.slopes * ratios / times[:, None]
 
     def descend(self, point: Vector, steps: int, without: str = "") -> Vector:
         """Along the last derivatives, for as long as the true loss falls."""
@@ -221,9 +234,14 @@ class Fit:
         trial = point
         for _ in range(10):
             change, slopes = self.extrapolate(trial)
-            weighted = slopes.T * (weights / softened(at_anchor + change) / TYPICAL_ERROR**2)
-            gradient = weighted @ (at_anchor + change) + trial + damping * (trial - point)
-            curvature = weighted @ slopes + (1 + damping) * np.eye(len(point))
+            expected = at_anchor + change
+            trust = weights / softened(expected) / TYPICAL_ERROR**2
+            gradient = trial + damping * (trial - point)
+            curvature = (1 + damping) * np.eye(len(point))
+            for own, moves in self.platforms:
+                weighted = slopes[own].T * trust[own]
+                gradient += moves.T @ (weighted @ expected[own])
+                curvature += moves.T @ (weighted @ slopes[own]) @ moves
             free = (trial < self.upper - 1e-9) | (gradient > 0)
             move = np.zeros(len(point))
             move[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
