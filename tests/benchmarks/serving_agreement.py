@@ -17,11 +17,12 @@ METRICS = {"output_tokens_per_s": "Throughput", "tpot_mean_ms": "Mean TPOT",
            "ttft_mean_ms": "Mean TTFT", "ttft_p50_ms": "Median TTFT", "ttft_p99_ms": "p99 TTFT",
            "itl_p99_ms": "p99 ITL"}
 # A name, a sweep and its options. Only the wide one is compared under overload too.
-SWEEPS = [("Clients", "validate_serving.toml", []),
-          ("Poisson arrivals", "validate_serving_open.toml", []),
-          ("Pools, attention-FFN, drafts", "validate_disaggregated.toml", []),
-          ("Wide", "validate_serving_wide.toml", ["--sample", "500"]),
-          ("Traces", "validate_serving_traces.toml", ["--set", f"trace={json.dumps(TRACES)}"])]
+SWEEPS: list[tuple[str, str, list[str]]] = [
+    ("Clients", "validate_serving.toml", []),
+    ("Poisson arrivals", "validate_serving_open.toml", []),
+    ("Pools, attention-FFN, drafts", "validate_disaggregated.toml", []),
+    ("Wide", "validate_serving_wide.toml", ["--sample", "500"]),
+    ("Traces", "validate_serving_traces.toml", ["--set", f"trace={json.dumps(TRACES)}"])]
 # Of each table, at most this many rows, and fewer where events take long.
 MOST_ROWS = 100
 COSTLY = {"mlenergy": 30}

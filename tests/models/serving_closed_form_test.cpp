@@ -87,6 +87,13 @@ TEST(ClosedForm, ClientsOfAPrefillBoundFleetWaitAsLittlesLawSays) {
   EXPECT_GT(run["ttft_p50_ms"], 0.9 * run["e2e_mean_ms"]);
 }
 
+TEST(ClosedForm, RanksThatNeverDecodeHoldNoPromptsBack) {
+  const std::string ranks =
+      "llm=qwen3-30b-a3b engine=trtllm attention_dp=4 output_len=1 concurrency=90 ";
+  EXPECT_DOUBLE_EQ(in_closed_form(ranks)["ttft_mean_ms"],
+                   in_closed_form(ranks + "balance_steps=0")["ttft_mean_ms"]);
+}
+
 struct Agreement {
   const char* name;
   const char* point;

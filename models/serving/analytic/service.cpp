@@ -145,7 +145,7 @@ double ServiceModel::unseen_spread() const {
 /// Prompts that a rank's budget leaves over wait for later iterations, as at a single server,
 /// though its few requests keep that queue short.
 Holding ServiceModel::holding(double running, double density) const {
-  if (fleet_.engine.balance_steps == 0 || running <= ranks_) return {};
+  if (fleet_.engine.balance_steps == 0 || running <= ranks_ || lengths_.steps() == 0) return {};
   constexpr double queue_bound = 0.3;
   const double on_a_rank = running / ranks_;
   const double fit = ranks_ * std::max(1.0, filled(room(on_a_rank)) / mean_prompt_.tokens);
