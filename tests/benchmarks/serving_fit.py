@@ -34,7 +34,9 @@ HELD = [
     # Few runs name no engine, so these stay near the timings of DeepEP and of the H200's kernels.
     ("nic_exchange_us", "constants"), ("activation_passes", "constants"),
     ("block_scale_efficiency", "hopper"), ("expert_efficiency", "hopper"),
-    ("latent_efficiency", "hopper")]
+    ("latent_efficiency", "hopper"),
+    # Every run on pools names its engine.
+    ("pool_router_ms", "constants")]
 
 Vector = NDArray[np.float64]
 Tables = dict[tuple[str, ...], dict[str, float]]

@@ -226,7 +226,8 @@ def test_records_of_requests_recover_a_slower_stack(tmp_path):
          "llm=llama-3.1-8b", "-o", tmp_path / "fitted.toml")
     truth, before, after = (ask(*SMALL, "concurrency=16", profile)["tpot_mean_ms"] for profile in
                             (slow, "profile=default", f"profile={tmp_path / 'fitted.toml'}"))
-    assert before < 0.8 * truth and after == pytest.approx(truth, rel=0.04)
+    # One LLM at one load cannot tell slow weights from longer small kernels.
+    assert before < 0.8 * truth and after == pytest.approx(truth, rel=0.07)
 
 
 def test_benchmark_results_recover_it_too_and_say_what_was_left_out(tmp_path):
