@@ -1,6 +1,6 @@
 isopleth_library(analysis
-  SOURCES agreement.cpp best.cpp calibrate.cpp crossings.cpp eval_command.cpp goal.cpp least_squares.cpp
-          near_ties.cpp pareto.cpp range_ends.cpp regimes.cpp regret.cpp replay.cpp requirement.cpp
+  SOURCES agreement.cpp best.cpp calibrate.cpp crossings.cpp eval_command.cpp evidence_of_fit.cpp goal.cpp least_squares.cpp
+          near_ties.cpp pareto.cpp plan_points.cpp plan_trust.cpp range_ends.cpp regimes.cpp regret.cpp replay.cpp requirement.cpp
           rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp tally.cpp
           atlas/atlas.cpp atlas/recommendation.cpp atlas/sample.cpp
           search/gaussian_process.cpp search/hypervolume.cpp search/proposal.cpp

@@ -41,17 +41,27 @@ double one_sided_error(double fill, bool fitted) {
 
 Errors summarise(std::vector<double> errors) {
   if (errors.empty()) return {};
+  for (double& error : errors) error = std::abs(error);
   std::ranges::sort(errors);
   return {.mean = std::accumulate(errors.begin(), errors.end(), 0.0) /
                   static_cast<double>(errors.size()),
           .median = (errors[(errors.size() - 1) / 2] + errors[errors.size() / 2]) / 2};
 }
 
+/// A run that is off by more than the cap says little about nine others in ten.
+double mean_log_error(const std::vector<double>& errors) {
+  constexpr double cap = 0.7;
+  double sum = 0;
+  for (const double error : errors) sum += std::fmin(cap, std::abs(std::log1p(error)));
+  return sum / static_cast<double>(errors.size());
+}
+
 class Calibrator {
  public:
   Calibrator(const Model& model, const std::vector<MeasuredRun>& runs,
-             const std::map<std::size_t, double>& known, const Context& context)
+             const std::map<std::size_t, double>& known, Fitting fitting, const Context& context)
       : spec_(model.spec()),
+        fitting_(fitting),
         context_(context),
         runs_(runs),
         fill_(index_named(spec_.metrics, spec_.fill_metric)) {
@@ -69,36 +79,42 @@ class Calibrator {
       evaluators_.push_back(model.evaluator(options));
     }
     for (std::size_t constant = 0; constant < spec_.constants.size(); ++constant) {
-      if (spec_.constants[constant].spread > 0 && !known.contains(constant)) add_unknowns(constant);
+      if (fitting != Fitting::none && spec_.constants[constant].spread > 0 &&
+          !known.contains(constant))
+        add_unknowns(constant);
     }
   }
 
-  Calibration calibrate(bool cross_validates) {
+  Calibration calibrate() {
     std::vector<std::size_t> everything(runs_.size());
     std::iota(everything.begin(), everything.end(), 0);
     const VectorXd start = VectorXd::Zero(std::ssize(unknowns_));
     for (const std::size_t run : everything) refuse_if_unpredictable(run, start);
-    const Solution solution = fit(everything);
+    const Solution solution = unknowns_.empty() ? Solution{} : fit(everything);
 
     Calibration result{.constants = unknowns_, .has_factors = has_factors_};
-    for (std::size_t i = 0; i < unknowns_.size(); ++i) {
-      result.constants[i].value = value_of(i, solution.unknowns);
-      result.constants[i].uncertainty =
-          at_index(solution.uncertainty, i) * spec_.constants[unknowns_[i].constant].spread;
-      result.constants[i].is_pinned = at_index(solution.uncertainty, i) < pinned_uncertainty;
-    }
+    describe_constants(solution, result);
     ErrorLists before;
     ErrorLists after;
     for (const std::size_t run : everything) {
       add_errors(run, start, before);
       add_errors(run, solution.unknowns, after);
+      if (measures_a_quantity(runs_[run]))
+        result.features.push_back(
+            evaluators_[simulated_run_]->features(runs_[run].point.point(), outcome_));
       if (!outcome_.feasible && runs_[run].fits.value_or(true))
         result.predicted_infeasible.push_back(runs_[run].place);
     }
-    ErrorLists held_out = cross_validates ? cross_validate(result) : ErrorLists{};
+    ErrorLists held_out =
+        fitting_ == Fitting::cross_validated ? cross_validate(result) : ErrorLists{};
+    // Without runs left out, the fitted errors grow by the share of them that the fit used up.
+    const double used = static_cast<double>(unknowns_.size()) - solution.covariance.trace();
+    const double optimism = 1 / std::max(1. / 3, 1 - used / static_cast<double>(runs_.size()));
     for (const auto& [metric, errors] : after) {
       result.errors.push_back({metric, errors.size(), summarise(before[metric]), summarise(errors),
-                               summarise(held_out[metric])});
+                               summarise(held_out[metric]),
+                               held_out[metric].empty() ? optimism * mean_log_error(errors)
+                                                        : mean_log_error(held_out[metric])});
     }
     return result;
   }
@@ -106,6 +122,31 @@ class Calibrator {
  private:
   using Range = std::pair<double, double>;
   using ErrorLists = std::map<std::size_t, std::vector<double>>;
+
+  void describe_constants(const Solution& solution, Calibration& result) const {
+    const auto spread = [&](std::size_t i) {
+      return spec_.constants[unknowns_[i].constant].spread;
+    };
+    for (std::size_t i = 0; i < unknowns_.size(); ++i) {
+      const VectorXd column = solution.covariance.col(static_cast<Eigen::Index>(i));
+      const double uncertainty = std::sqrt(at_index(column, i));
+      result.constants[i].value = value_of(i, solution.unknowns);
+      result.constants[i].uncertainty = uncertainty * spread(i);
+      result.constants[i].is_pinned = uncertainty < pinned_uncertainty;
+      result.covariance.entries.push_back({unknowns_[i].constant, unknowns_[i].scope});
+      std::vector<double>& row = result.covariance.rows.emplace_back();
+      for (std::size_t j = 0; j <= i; ++j)
+        row.push_back(at_index(column, j) * spread(i) * spread(j));
+    }
+  }
+
+  [[nodiscard]] bool measures_a_quantity(const MeasuredRun& run) const {
+    return std::ranges::any_of(spec_.quantities, [&](const Quantity& quantity) {
+      return std::ranges::any_of(run.measured, [&](const auto& one) {
+        return index_of(quantity.measured_as, spec_.metrics[one.first].name).has_value();
+      });
+    });
+  }
 
   /// One for all runs, or one for each architecture where the constant differs by architecture.
   /// Where it differs by stack, each stack's factor is one more.
@@ -172,6 +213,7 @@ class Calibrator {
       records_ = {};
       evaluators_[run]->evaluate_with(constants, measured.point.point(), outcome_);
       simulated_ = {measured.table, std::move(constants)};
+      simulated_run_ = run;
       row_of_line_.clear();
       for (std::size_t row = records_.lines.size(); row-- > 0;) {
         row_of_line_.resize(std::max(row_of_line_.size(), records_.lines[row] + 1),
@@ -217,7 +259,7 @@ class Calibrator {
   void add_errors(std::size_t run, const VectorXd& unknowns, ErrorLists& lists) {
     predict(run, values_of(unknowns));
     for (const auto& [metric, measured] : runs_[run].measured)
-      lists[metric].push_back(std::abs(outcome_.metrics[metric] / measured - 1));
+      lists[metric].push_back(outcome_.metrics[metric] / measured - 1);
     if (const std::optional<bool> fits = runs_[run].fits; fits && fill_)
       lists[*fill_].push_back((outcome_.metrics[*fill_] <= 1) == *fits ? 0 : 1);
   }
@@ -307,6 +349,7 @@ class Calibrator {
   }
 
   const ModelSpec& spec_;
+  Fitting fitting_;
   const Context& context_;
   const std::vector<MeasuredRun>& runs_;
   std::optional<std::size_t> fill_;
@@ -320,6 +363,7 @@ class Calibrator {
   /// The last simulation, which all the runs of a table of records share.
   bool has_events_ = false;
   std::pair<std::size_t, std::vector<double>> simulated_;
+  std::size_t simulated_run_ = 0;
   Records records_;
   std::vector<std::size_t> row_of_line_;
 };
@@ -327,10 +371,10 @@ class Calibrator {
 }  // namespace
 
 Calibration calibrate(const Model& model, const std::vector<MeasuredRun>& runs,
-                      const std::map<std::size_t, double>& known, bool cross_validates,
+                      const std::map<std::size_t, double>& known, Fitting fitting,
                       const Context& context) {
   if (runs.empty()) return {};
-  return Calibrator(model, runs, known, context).calibrate(cross_validates);
+  return Calibrator(model, runs, known, fitting, context).calibrate();
 }
 
 }  // namespace isopleth

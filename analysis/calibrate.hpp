@@ -51,6 +51,8 @@ struct MetricErrors {
   std::size_t metric;
   std::size_t rows = 0;
   Errors at_start, fitted, cross_validated;
+  /// The mean size of the logarithm of the error, on a new run like these.
+  double expected = no_value;
 };
 
 struct Calibration {
@@ -58,6 +60,9 @@ struct Calibration {
   /// Runs of one stack are described by values alone, and runs of several by factors too.
   bool has_factors = false;
   std::vector<MetricErrors> errors;
+  Covariance covariance;
+  /// Of the runs that measured a quantity, as the fitted model predicts them.
+  std::vector<Features> features;
   /// Whether cross-validation left out groups of runs, or single ones, and in how many fits.
   bool left_out_groups = false;
   std::size_t folds = 0;
@@ -65,10 +70,21 @@ struct Calibration {
   std::vector<std::string> predicted_infeasible;
 };
 
+enum class Fitting : std::uint8_t {
+  none,  ///< The runs only test the constants as they are.
+  once,
+  cross_validated,
+};
+
+constexpr Fitting fitting_for(bool fits, bool cross_validates) {
+  if (!fits) return Fitting::none;
+  return cross_validates ? Fitting::cross_validated : Fitting::once;
+}
+
 /// `known` constants take the given values and are not fitted. Throws an `InputError` for a run for
 /// which the model has no prediction at all.
 Calibration calibrate(const Model& model, const std::vector<MeasuredRun>& runs,
-                      const std::map<std::size_t, double>& known, bool cross_validates,
+                      const std::map<std::size_t, double>& known, Fitting fitting,
                       const Context& context);
 
 }  // namespace isopleth

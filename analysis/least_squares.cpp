@@ -107,8 +107,8 @@ Solution solve(const LeastSquares& problem) {
       descend(problem, Loss::cauchy, descend(problem, Loss::soft_l1, VectorXd::Zero(count)));
   const MatrixXd curvature =
       linearise(problem, Loss::cauchy, unknowns, residuals_at(problem, unknowns)).curvature;
-  const MatrixXd covariance = curvature.ldlt().solve(MatrixXd::Identity(count, count));
-  return {.unknowns = unknowns, .uncertainty = covariance.diagonal().cwiseSqrt()};
+  return {.unknowns = unknowns,
+          .covariance = curvature.ldlt().solve(MatrixXd::Identity(count, count))};
 }
 
 }  // namespace isopleth

@@ -26,8 +26,8 @@ struct LeastSquares {
 
 struct Solution {
   Eigen::VectorXd unknowns;
-  /// The standard deviation of each: near one where the data say nothing.
-  Eigen::VectorXd uncertainty;
+  /// Near the identity where the data say nothing.
+  Eigen::MatrixXd covariance;
 };
 
 Solution solve(const LeastSquares& problem);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "analysis/plan_points.hpp"
 #include "analysis/staleness.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
@@ -30,26 +31,11 @@ Replay::Replay(const Cube& cube, const Catalog& catalog)
       walk_(sweep_),
       frame_(sweep_) {}
 
-Box Replay::cell_of(const Row& row) const {
-  Box cell{.origin = Position(sweep_.rank), .extent = Shape(sweep_.rank, 1)};
-  for (std::size_t i = 0; i < sweep_.rank; ++i)
-    cell.origin[i] = index_of(layout_.axes[i].values, row[i]).value_or(0);
-  return cell;
-}
-
 Step Replay::step_inwards(const Row& row, const std::string& searched) {
-  Position plan;
-  std::size_t moved = 0;
-  for (const Axis& axis : sweep_.searched()) {
-    const std::size_t stored = index_named(layout_.variables, "best_" + axis.name).value_or(0);
-    // Names are stored as codes from 1.
-    const double won =
-        row[sweep_.rank + stored] - (layout_.variables[stored].kind == Kind::choice ? 1 : 0);
-    if ("best_" + axis.name == searched) moved = plan.size();
-    Index& position = plan.emplace_back(0);
-    while (position + 1 < axis.size() && axis.value(position) != won) ++position;
-  }
-  const Box cell = cell_of(row);
+  Position plan = winner_of(sweep_, layout_, row);
+  const std::size_t moved =
+      index_named(sweep_.searched(), searched.substr(searched.find('_') + 1)).value_or(0);
+  const Box cell{cell_of(layout_, row), Shape(sweep_.rank, 1)};
   const auto score = [&] {
     const TileValues& found = walk_.evaluate(cell, cell.extent, {plan, Shape(plan.size(), 1)});
     return static_cast<Status>(found.status.front()) == Status::ok ? found.standings.front().score
@@ -64,7 +50,7 @@ Step Replay::step_inwards(const Row& row, const std::string& searched) {
 Replay::Cell Replay::evaluate(const Row& like, std::size_t axis, double value,
                               std::optional<Index> held) {
   const Shape one(sweep_.rank, 1);
-  Box cell = cell_of(like);
+  Box cell{cell_of(layout_, like), one};
   cell.origin[axis] = 0;
   sweep_.dimensions[axis].values.front() = value;
   const Shape plans = sweep_.candidate_shape();

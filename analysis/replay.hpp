@@ -33,8 +33,6 @@ class Replay {
   Step step_inwards(const Row& row, const std::string& searched);
 
  private:
-  [[nodiscard]] Box cell_of(const Row& row) const;
-
   const CubeLayout& layout_;
   Sweep sweep_;
   std::vector<StoredInput> stored_inputs_;

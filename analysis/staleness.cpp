@@ -103,6 +103,8 @@ Sweep unchanged_sweep(const Provenance& made, const Catalog& catalog) {
     check_model_version(made, catalog);
     Sweep sweep = read_sweep(source_of(made), catalog);
     check_builtins(made, sweep);
+    // A validation's fingerprints also cover what it compared.
+    if (made.input_facts.contains("validate")) return sweep;
     if (fingerprint(input_facts(sweep)) != made.inputs_fingerprint ||
         fingerprint(space_facts(sweep)) != made.space_fingerprint)
       throw InputError("this program reads the cube's sweep in another way");

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/evidence_of_fit.hpp"
 #include "api/measured_runs.hpp"
 #include "models/core/model_tools.hpp"
 #include "models/core/output_file.hpp"
@@ -14,7 +15,7 @@ namespace isopleth::api {
 namespace {
 
 /// Everything that was measured.
-struct Evidence {
+struct Measurements {
   std::vector<MeasuredRun> runs;
   /// The constants that logs fix, and the tool behind each.
   std::map<std::size_t, double> known;
@@ -23,7 +24,7 @@ struct Evidence {
 };
 
 /// The runs in the log, if it has any.
-Table add_log(Evidence& evidence, const LogReader& reader, const InputFile& file,
+Table add_log(Measurements& measured, const LogReader& reader, const InputFile& file,
               PointRequest& request, const Context& context, const CalibrationQuery& query) {
   Table runs;
   std::map<std::size_t, double> constants;
@@ -31,34 +32,34 @@ Table add_log(Evidence& evidence, const LogReader& reader, const InputFile& file
   reader.read({file, request, query.only, notices, runs, constants});
   std::ranges::for_each(notices, context.notify);
   for (const auto& [constant, value] : constants) {
-    evidence.tools.emplace(constant, reader.name);
-    if (evidence.known.emplace(constant, value).second) continue;
+    measured.tools.emplace(constant, reader.name);
+    if (measured.known.emplace(constant, value).second) continue;
     context.notify(fmt::format("{}: its {} of {:.3g} gives way to an earlier log's", file.origin,
                                request.spec().constants[constant].name, value));
   }
   return runs;
 }
 
-void add_file(Evidence& evidence, const InputFile& file, PointRequest& request,
+void add_file(Measurements& measured, const InputFile& file, PointRequest& request,
               const Context& context, const CalibrationQuery& query) {
   const std::vector<const LogReader*>& readers = request.spec().log_readers;
   const auto reader =
       std::ranges::find_if(readers, [&](const LogReader* one) { return one->recognises(file); });
   const bool is_log = reader != readers.end();
   Table table =
-      is_log ? add_log(evidence, **reader, file, request, context, query) : parse_rows(file);
+      is_log ? add_log(measured, **reader, file, request, context, query) : parse_rows(file);
   if (!is_log) at(file.origin, [&] { keep_only(table, query.only); });
-  evidence.sources.push_back(std::filesystem::path(file.origin).filename());
+  measured.sources.push_back(std::filesystem::path(file.origin).filename());
   if (is_log && table.columns.empty()) return;
   for (MeasuredRun& run : read_measured_runs(request, table, file.origin,
                                              is_log ? std::vector<std::string>{} : query.keep)) {
-    run.table = evidence.sources.size();
-    evidence.runs.push_back(std::move(run));
+    run.table = measured.sources.size();
+    measured.runs.push_back(std::move(run));
   }
 }
 
 /// What the starting profile set stays, under what has now been found.
-std::string profile_text(PointRequest& request, const Evidence& evidence,
+std::string profile_text(PointRequest& request, const Measurements& measured,
                          const Calibration& calibration, const std::string& description) {
   const ModelSpec& spec = request.spec();
   const std::size_t parameter = spec.parameter_index("profile");
@@ -68,24 +69,24 @@ std::string profile_text(PointRequest& request, const Evidence& evidence,
                 request.settings.files_behind(parameter, request.point.values[parameter]).back(),
                 spec)
           : Profile();
-  for (const auto& [constant, value] : evidence.known) {
+  for (const auto& [constant, value] : measured.known) {
     profile.drop_factors(constant);
-    profile.set({}, constant, value, "measured by " + evidence.tools.at(constant));
+    profile.set({}, constant, value, "measured by " + measured.tools.at(constant));
   }
   for (const FittedConstant& fitted : calibration.constants) {
     if (!calibration.has_factors) profile.drop_factors(fitted.constant);
     profile.set(fitted.scope, fitted.constant, fitted.value,
                 fitted.is_pinned ? "" : "not pinned down by the data");
   }
+  profile.set_evidence(evidence_of_fit(spec, calibration, profile.evidence()));
   return profile.text(spec, description);
 }
 
 std::string name_of(const FittedConstant& fitted, const ModelSpec& spec) {
-  const std::string scope = fitted.scope.architecture + fitted.scope.stack;
-  return spec.constants[fitted.constant].name + (scope.empty() ? "" : ":" + scope);
+  return fitted.scope.name_of(spec.constants[fitted.constant]);
 }
 
-void add_sections(Answer& answer, const ModelSpec& spec, const Evidence& evidence,
+void add_sections(Answer& answer, const ModelSpec& spec, const Measurements& measured,
                   const Calibration& calibration) {
   const auto percent = [](const Errors& errors) {
     return std::isnan(errors.mean)
@@ -100,8 +101,8 @@ void add_sections(Answer& answer, const ModelSpec& spec, const Evidence& evidenc
   }
   if (errors.size() > 1) answer.add_section("Mean (and median) absolute error", errors);
   Lines pinned = {{"constant", "from", "to", "give or take"}};
-  for (const auto& [constant, value] : evidence.known)
-    pinned.push_back({spec.constants[constant].name, {}, value, evidence.tools.at(constant)});
+  for (const auto& [constant, value] : measured.known)
+    pinned.push_back({spec.constants[constant].name, {}, value, measured.tools.at(constant)});
   for (const FittedConstant& fitted : calibration.constants) {
     if (fitted.is_pinned)
       pinned.push_back({name_of(fitted, spec), fitted.start, fitted.value,
@@ -125,7 +126,7 @@ void add_sections(Answer& answer, const ModelSpec& spec, const Evidence& evidenc
   answer.add_texts("Not pinned down, and left where they started", unmoved, Section::Form::words);
 }
 
-Answer report_fit(const ModelSpec& spec, const std::string& output, const Evidence& evidence,
+Answer report_fit(const ModelSpec& spec, const std::string& output, const Measurements& measured,
                   const Calibration& calibration) {
   std::vector<std::string> unpinned;
   for (const FittedConstant& fitted : calibration.constants) {
@@ -135,13 +136,13 @@ Answer report_fit(const ModelSpec& spec, const std::string& output, const Eviden
   Answer answer;
   answer.fields = {
       {{"profile"}, output},
-      {{"rows"}, std::uint64_t{evidence.runs.size()}},
+      {{"rows"}, std::uint64_t{measured.runs.size()}},
       {{"left_out"}, text_or_nothing(calibration.folds > 0 ? left_out : "")},
       {{"folds"}, std::uint64_t{calibration.folds}},
       {{"cross_validated_error"},
        calibration.errors.empty() ? no_value : calibration.errors.front().cross_validated.mean},
       {{"rows_predicted_infeasible"}, std::uint64_t{calibration.predicted_infeasible.size()}}};
-  add_sections(answer, spec, evidence, calibration);
+  add_sections(answer, spec, measured, calibration);
   for (const MetricErrors& errors : calibration.errors) {
     const std::string& metric = spec.metrics[errors.metric].name;
     answer.add_details({{{metric + "_error_before"}, errors.at_start.mean},
@@ -173,19 +174,19 @@ Answer calibrate(const Context& context, const CalibrationQuery& query) {
   if (request.spec().constants.empty())
     throw InputError("{} has no constants to calibrate", request.spec().name);
   if (query.paths.empty()) throw InputError("calibrate needs a table or a log");
-  Evidence evidence;
+  Measurements measured;
   InputFiles files(query.files);
   for (const std::string& path : query.paths)
-    add_file(evidence, files.read(path), request, context, query);
+    add_file(measured, files.read(path), request, context, query);
   refuse_to_overwrite("-o", query.output, paths_of(files));
   refuse_to_overwrite("-o", query.output, paths_of(request.settings.files()));
-  const Calibration calibration = isopleth::calibrate(
-      request.settings.model(), evidence.runs, evidence.known, query.cross_validates, context);
+  const Calibration calibration = isopleth::calibrate(request.settings.model(), measured.runs,
+                                                      measured.known, query.fitting, context);
   const std::string description =
-      query.description.value_or("Fitted to " + join(evidence.sources, ", "));
-  write_output(query.output, profile_text(request, evidence, calibration, description),
+      query.description.value_or("Fitted to " + join(measured.sources, ", "));
+  write_output(query.output, profile_text(request, measured, calibration, description),
                Profile::signature);
-  return report_fit(request.spec(), query.output, evidence, calibration);
+  return report_fit(request.spec(), query.output, measured, calibration);
 }
 
 }  // namespace isopleth::api

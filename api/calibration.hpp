@@ -1,6 +1,7 @@
 // Fits a model's profile to measurements.
 #pragma once
 
+#include "analysis/calibrate.hpp"
 #include "api/points.hpp"
 
 namespace isopleth::api {
@@ -15,7 +16,7 @@ struct CalibrationQuery {
   /// Columns to pass over; and each `column=value` that a row must have.
   std::vector<std::string> keep{}, only{};
   std::optional<std::string> description{};
-  bool cross_validates = true;
+  Fitting fitting = Fitting::cross_validated;
   /// Files that are read from here and not from disk.
   InputFiles::Snapshot files{};
 };

@@ -1,4 +1,5 @@
 #include "api/reference.hpp"
+#include "models/core/caveats.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 #include "models/llm/hf_config.hpp"
@@ -129,7 +130,9 @@ Answer describe_llm(const std::string& name_or_path) {
   for (const BlockGroup& group : summary.groups)
     blocks.push_back({group.count, group.shape.description});
   answer.add_section("Blocks", blocks);
-  answer.notices = reading_caveats(llm);
+  Explanation reading;
+  note_unread_parts(reading, llm);
+  answer.notices = sentences_of(reading.caveats);
   return answer;
 }
 

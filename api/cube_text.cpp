@@ -29,6 +29,24 @@ std::string abridged_values(const CubeAxis& axis) {
   return fmt::format("{} {}", join(texts, ", "), axis.unit);
 }
 
+/// Each sentence once. One that is not true of all the plans says of which it is.
+std::vector<std::string> caveats_by_plan(const std::vector<std::vector<std::string>>& plans) {
+  std::vector<std::string> lines;
+  for (const std::vector<std::string>& plan : plans) {
+    for (const std::string& sentence : plan) {
+      std::vector<std::string> numbers;
+      for (std::size_t i = 0; i < plans.size(); ++i) {
+        if (index_of(plans[i], sentence)) numbers.push_back(std::to_string(i + 1));
+      }
+      const std::string line = numbers.size() == plans.size()
+                                   ? sentence
+                                   : fmt::format("Plan {}: {}", join(numbers, ", "), sentence);
+      if (!index_of(lines, line)) lines.push_back(line);
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 CellColumns::CellColumns(const Scan& scan, bool only_ok)
@@ -73,23 +91,34 @@ std::vector<Value> CellColumns::values(const Row& row) const {
 }
 
 void add_plans(Answer& answer, RowSink& rows, const Scan& scan, std::span<const Index> cells,
-               const ExtraColumn& extra) {
+               PlanTrust& trust, const ExtraColumn& extra) {
   constexpr std::size_t most_commands = 5;
   const CellColumns columns(scan, true);
   std::vector<Heading> headings = columns.headings();
+  std::ranges::copy(trust.interval_headings(), std::back_inserter(headings));
   if (!extra.values.empty()) headings.push_back(extra.heading);
+  headings.push_back({.name = "caveats", .is_detail = true});
   headings.push_back({.name = "command", .is_detail = true});
   rows.begin(headings);
   std::vector<std::string> commands;
+  std::vector<std::vector<std::string>> caveats;
   auto extra_value = extra.values.begin();
   scan.for_each_row_at(cells, [&](const Row& row) {
     std::vector<Value> values = columns.values(row);
+    const PlanTrust::Found found = trust.of(row);
+    for (const double end : found.interval_ends) values.emplace_back(static_cast<float>(end));
     if (!extra.values.empty()) values.push_back(*extra_value++);
+    values.push_back(text_or_nothing(join(found.caveats, " ")));
+    if (caveats.size() < most_commands) caveats.push_back(found.caveats);
     const std::string command = command_to_explain(scan, row);
     values.push_back(text_or_nothing(command));
     if (!command.empty() && commands.size() < most_commands) commands.push_back(command);
     rows.add(values);
   });
+  answer.add_texts(cells.size() > most_commands
+                       ? fmt::format("Caveats of the first {}", most_commands)
+                       : "Caveats",
+                   caveats_by_plan(caveats), Section::Form::sentences);
   std::string title = cells.size() == 1 ? "To explain it:" : "To explain each, in order:";
   if (cells.size() > most_commands)
     title = fmt::format("To explain the first {} (--format csv has all):", most_commands);

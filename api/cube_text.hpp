@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "analysis/plan_trust.hpp"
 #include "analysis/tally.hpp"
 #include "models/core/answer.hpp"
 #include "models/core/catalog.hpp"
@@ -30,10 +31,10 @@ struct ExtraColumn {
   std::vector<Value> values{};
 };
 
-/// A row for each of these cells that are ok, with the `eval` command that explains it. The answer
-/// gets the first few commands as a section.
+/// A row for each of these cells that are ok, with its caveats and the `eval` command that
+/// explains it. The answer gets those of the first few as sections.
 void add_plans(Answer& answer, RowSink& rows, const Scan& scan, std::span<const Index> cells,
-               const ExtraColumn& extra = {});
+               PlanTrust& trust, const ExtraColumn& extra = {});
 
 /// The columns that tell one line along an axis from the others.
 class LineColumns {

@@ -2,6 +2,7 @@
 
 #include "api/event_files.hpp"
 #include "api/points.hpp"
+#include "models/core/caveats.hpp"
 #include "models/core/error.hpp"
 #include "models/core/overwrite.hpp"
 #include "models/core/text.hpp"
@@ -51,6 +52,24 @@ void add_findings(Answer& answer, const Findings& findings) {
   answer.add_table("", parts);
 }
 
+/// With a column for intervals, if the model has any.
+Lines result_lines(const ModelSpec& spec, const Outcome& outcome) {
+  Lines lines;
+  for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
+    const Metric& metric = spec.metrics[i];
+    if (!metric.part_of.empty() || !metric.interval_of.empty() || std::isnan(outcome.metrics[i]))
+      continue;
+    std::vector<std::string> ends;
+    for (std::size_t end = 0; end < spec.metrics.size(); ++end) {
+      if (spec.metrics[end].interval_of == metric.name && !std::isnan(outcome.metrics[end]))
+        ends.push_back(readable_number(outcome.metrics[end]));
+    }
+    lines.push_back({metric.name, outcome.metrics[i], metric.meaning});
+    if (!spec.quantities.empty()) lines.back().insert(lines.back().end() - 1, join(ends, " to "));
+  }
+  return lines;
+}
+
 Answer explained(const ModelSpec& spec, const PointResult& result, const Findings& findings,
                  const Remarks& remarks) {
   const Outcome& outcome = result.outcome;
@@ -59,22 +78,22 @@ Answer explained(const ModelSpec& spec, const PointResult& result, const Finding
   answer.add_details(result.fields(spec));
   answer.add_texts("", {spec.name + ": " + verdict + "\n"}, Section::Form::verbatim);
   answer.add_texts("Warnings", findings.warnings, Section::Form::sentences);
-  Lines results;
-  for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
-    const Metric& metric = spec.metrics[i];
-    if (metric.part_of.empty() && !std::isnan(outcome.metrics[i]))
-      results.push_back({metric.name, outcome.metrics[i], metric.meaning});
-  }
-  answer.add_section("Results", results);
+  answer.add_section(
+      spec.quantities.empty() || !outcome.feasible ? "Results" : "Results, with 90% intervals",
+      result_lines(spec, outcome));
   add_findings(answer, findings);
   for (std::size_t whole = 0; whole < spec.metrics.size(); ++whole)
     add_breakdown(answer, spec, outcome, whole);
   remarks.add_sections_to(answer);
+  // Programs find the caveats among the notes too.
+  std::vector<std::string> notes = remarks.caveats;
+  std::ranges::copy(remarks.notes, std::back_inserter(notes));
   answer.add_details({{{"verdict"}, verdict},
                       {{"warnings"}, text_or_nothing(join(findings.warnings, " "))},
                       {{"assumed"}, text_or_nothing(join(remarks.assumed, " "))},
                       {{"moot"}, text_or_nothing(join(remarks.moot, " "))},
-                      {{"notes"}, text_or_nothing(join(remarks.notes, " "))}});
+                      {{"caveats"}, text_or_nothing(join(remarks.caveats, " "))},
+                      {{"notes"}, text_or_nothing(join(notes, " "))}});
   return answer;
 }
 
@@ -117,6 +136,8 @@ Answer evaluate(const Context& context, const PointQuery& query, const EventFile
     throw std::runtime_error(fmt::format("{} failed: {}", spec.name, result.failure));
 
   Remarks remarks(request);
+  remarks.caveats = sentences_of(
+      find_caveats(request.settings.model(), *evaluator, request.point.point(), result.outcome));
   if (options.fidelity != request.options.fidelity)
     remarks.assumed.push_back("--fidelity=" + spec.fidelities.at(options.fidelity).name);
   Answer answer =

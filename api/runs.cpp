@@ -16,7 +16,8 @@
 namespace isopleth::api {
 namespace {
 
-void report_front(Answer& answer, const Cube& cube, const RunResult& result, Index budget) {
+void report_front(const Context& context, Answer& answer, const Cube& cube, const RunResult& result,
+                  Index budget) {
   Scan scan(cube, {});
   const ParetoAnswer found =
       find_front(scan, {.goals = search_goals(cube.layout()), .distinct = true});
@@ -29,7 +30,8 @@ void report_front(Answer& answer, const Cube& cube, const RunResult& result, Ind
               {{"on_front"}, Index{front.size()}},
               {{"seconds"}, result.seconds}});
   Rows rows;
-  add_plans(answer, rows, scan, front);
+  PlanTrust trust(scan, context.catalog, {});
+  add_plans(answer, rows, scan, front, trust);
   answer.add_table("The front of what was tried", rows);
   std::ranges::reverse(answer.sections);
   if (result.tried < budget)
@@ -101,7 +103,7 @@ Answer search(const Context& context, RunRequest request) {
   return run_and_report(
       context, request.cube, [&] { return request; },
       [&](Answer& answer, const Cube& cube, const RunResult& result) {
-        report_front(answer, cube, result, request.budget);
+        report_front(context, answer, cube, result, request.budget);
       });
 }
 

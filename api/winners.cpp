@@ -27,7 +27,8 @@ Answer best(const Context& context, const CubeQuery& cube, const BestQuery& quer
     answer.add_texts("Near ties", split(describe_near_ties(opened, found)), Section::Form::words);
     found.winners.resize(1);
   }
-  add_plans(answer, rows, scan, found.winners);
+  PlanTrust trust(scan, context.catalog, question.goals());
+  add_plans(answer, rows, scan, found.winners, trust);
   note_exclusions(answer, found.tally);
   note_what_has_changed(answer, opened, context.catalog);
   if (found.tally.admitted > 0 && found.groups_without_winner > 0) {
@@ -58,7 +59,8 @@ Answer pareto(const Context& context, const CubeQuery& cube, const ParetoQuestio
     if (marks_front) on_front.values.emplace_back(cell.is_on_front);
   }
   Answer answer;
-  add_plans(answer, rows, scan, cells, on_front);
+  PlanTrust trust(scan, context.catalog, question.goals);
+  add_plans(answer, rows, scan, cells, trust, on_front);
   note_exclusions(answer, found.tally);
   note_what_has_changed(answer, opened, context.catalog);
   if (found.tally.admitted > 0 && cells.empty())

@@ -9,8 +9,8 @@ install(TARGETS ${libraries} EXPORT isopleth ARCHIVE DESTINATION "${CMAKE_INSTAL
 install(EXPORT isopleth NAMESPACE isopleth:: FILE targets.cmake DESTINATION "${package_folder}")
 
 # Programs are written against these, so what they declare must stay.
-set(headers calibration catalog enumeration error explanation formula_model input_files model outcome
-            parameter units)
+set(headers calibration catalog enumeration error evidence explanation formula_model input_files model
+            outcome parameter units)
 list(TRANSFORM headers REPLACE ".+" "models/core/\\0.hpp")
 install(FILES ${headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/isopleth/models/core")
 install(FILES models/builtin_models.hpp DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/isopleth/models")

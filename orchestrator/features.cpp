@@ -8,7 +8,7 @@
 
 namespace isopleth {
 
-Features::Features(const Sweep& sweep) {
+SearchFeatures::SearchFeatures(const Sweep& sweep) {
   const Dimensions varied = sweep.configuration();
   for (std::size_t axis = 0, number = 0; axis < sweep.rank; ++axis) {
     const std::size_t members = sweep.axes()[axis].variables.size();
@@ -24,7 +24,7 @@ Features::Features(const Sweep& sweep) {
 
 /// Numbers go by their rank, since users space an axis as they expect its effect to be spaced.
 /// Names are all equally far apart.
-void Features::add_variable(const Sweep& sweep, std::size_t axis, std::size_t member) {
+void SearchFeatures::add_variable(const Sweep& sweep, std::size_t axis, std::size_t member) {
   const Axis& along = sweep.axes()[axis];
   std::vector<double> values(along.size());
   for (Index i = 0; i < along.size(); ++i) values[i] = along.value(i, member);
@@ -49,7 +49,7 @@ void Features::add_variable(const Sweep& sweep, std::size_t axis, std::size_t me
   }
 }
 
-std::vector<double> Features::at(const Position& position, Dimensions moot) const {
+std::vector<double> SearchFeatures::at(const Position& position, Dimensions moot) const {
   std::vector<double> features(columns_.size());
   std::ranges::transform(columns_, features.begin(), [&](const Column& column) {
     const auto& [axis, values] = column;

@@ -6,10 +6,10 @@
 
 namespace isopleth {
 
-class Features {
+class SearchFeatures {
  public:
   /// Of the axes that `Sweep::configuration` names.
-  explicit Features(const Sweep& sweep);
+  explicit SearchFeatures(const Sweep& sweep);
 
   [[nodiscard]] const std::vector<std::size_t>& axis_of() const { return axis_of_; }
 

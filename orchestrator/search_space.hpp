@@ -41,7 +41,7 @@ class SearchSpace {
 
   const Sweep& sweep_;
   const Journal& journal_;
-  Features features_;
+  SearchFeatures features_;
   Frame frame_;
   std::vector<Expression> require_, goals_;
   std::vector<bool> is_measured_;

@@ -108,11 +108,11 @@ void bind_points(py::module_& module) {
   module.def("evaluate_frame", &evaluate_frame);
   module.def("calibrate", [](Call& call, const api::PointQuery& query, const Texts& paths,
                              const std::string& output, const Texts& keep, const Texts& only,
-                             const Text& description, bool cross_validates,
+                             const Text& description, bool fits, bool cross_validates,
                              const InputFiles::Snapshot& files) {
     return call.ask([&](const Context& context, RowSink&) {
-      return api::calibrate(
-          context, {query, paths, output, keep, only, description, cross_validates, files});
+      return api::calibrate(context, {query, paths, output, keep, only, description,
+                                      fitting_for(fits, cross_validates), files});
     });
   });
 }

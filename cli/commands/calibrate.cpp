@@ -21,6 +21,8 @@ Action calibrate_command(Arguments& arguments) {
       arguments.optional("--fidelity", "NAME", "What predicts each row; by default, as for eval");
   const auto& once =
       arguments.flag("--no-cross-validation", "Fit once, which is up to eleven times as fast");
+  const auto& holds = arguments.flag(
+      "--no-fit", "Keep the constants, and only record how well they predict these runs");
   return [&](Invocation& call) {
     api::CalibrationQuery query{.point = {.model = model, .fidelity = fidelity},
                                 .paths = {first},
@@ -28,7 +30,7 @@ Action calibrate_command(Arguments& arguments) {
                                 .keep = keep,
                                 .only = only,
                                 .description = description,
-                                .cross_validates = !once};
+                                .fitting = fitting_for(!holds, !once)};
     for (const std::string& word : rest) {
       std::error_code ignored;
       const bool is_path =

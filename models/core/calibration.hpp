@@ -66,6 +66,11 @@ struct Platform {
   std::string architecture{};
   std::string stack{};
 
+  /// "layer_us:hopper".
+  [[nodiscard]] std::string name_of(const Constant& constant) const {
+    return constant.name +
+           (architecture.empty() && stack.empty() ? "" : ":" + architecture + stack);
+  }
   auto operator<=>(const Platform&) const = default;
 };
 

@@ -13,6 +13,13 @@
 
 namespace isopleth {
 
+/// Something in a plan that lies outside the evidence for its model.
+struct Caveat {
+  /// What it is about, such as "architecture". A plan has one caveat at most for each.
+  std::string subject;
+  std::string sentence;
+};
+
 /// What follows from the parameters alone.
 struct Explanation {
   struct Followed {
@@ -30,6 +37,7 @@ struct Explanation {
   /// Parameters whose fallback does not apply here, because the model finds the value elsewhere.
   std::vector<std::size_t> superseded;
   std::vector<std::string> notes;
+  std::vector<Caveat> caveats{};
 
   template <class T, class Value>
   void follow(Key<T> key, Value value) {
@@ -56,6 +64,13 @@ struct Explanation {
     if (!condition) return;
     std::string note = fmt::format(text, std::forward<Args>(args)...);
     if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
+  }
+
+  template <class... Args>
+  void caveat_if(bool condition, const std::string& subject, fmt::format_string<Args...> text,
+                 Args&&... args) {
+    if (condition && std::ranges::count(caveats, subject, &Caveat::subject) == 0)
+      caveats.push_back({subject, fmt::format(text, std::forward<Args>(args)...)});
   }
 };
 

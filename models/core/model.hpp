@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "models/core/calibration.hpp"
+#include "models/core/evidence.hpp"
 #include "models/core/explanation.hpp"
 #include "models/core/input_files.hpp"
 #include "models/core/outcome.hpp"
@@ -70,6 +70,9 @@ struct ModelSpec {
   std::vector<std::string> assumptions{};
   /// Whether any name that a sweep uses is an input, with numbers, truth values or text.
   bool takes_any_name = false;
+  /// For intervals and caveats; see evidence.hpp.
+  FeatureSpec features{};
+  std::vector<Quantity> quantities{};
 
   /// Declares a parameter, whose kind follows from `T`: `double`, `Count`, `bool`, an enumeration
   /// whose `EnumNames` list the `choices`, or `std::size_t` for a source, counted in the order
@@ -155,6 +158,12 @@ class Evaluator {
   virtual void evaluate_with(const std::vector<double>& constants, const Point& point,
                              Outcome& outcome);
 
+  /// Of the last evaluation, which had metrics. Only for a model that declares `features`.
+  [[nodiscard]] virtual Features features(const Point& /*point*/,
+                                          const Outcome& /*outcome*/) const {
+    return {};
+  }
+
   /// What the last evaluation found, beyond its metrics.
   [[nodiscard]] virtual Findings findings(const Point& /*point*/,
                                           const Outcome& /*outcome*/) const {
@@ -195,6 +204,8 @@ class Model {
 
   /// For a model that declares constants: their values at a point.
   [[nodiscard]] virtual ConstantsAt constants_at(const Point& point) const;
+
+  [[nodiscard]] virtual EvidenceAt evidence_at(const Point& /*point*/) const { return {}; }
 
   /// The constants that a measurement of the network fixes, on the hardware of `point`.
   [[nodiscard]] virtual std::map<std::size_t, double> constants_from(const LinkMeasurement& link,

@@ -63,6 +63,8 @@ struct Metric {
   /// How many times noisier than usual its measurements are; a fit counts its errors for less.
   double noise = 1;
   Purpose purpose = Purpose::none;
+  /// For `low_M` and `high_M`: M.
+  std::string interval_of{};
 };
 
 struct MetricKey {

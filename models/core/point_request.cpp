@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/core/caveats.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 
@@ -31,6 +32,7 @@ EvaluatorOptions PointRequest::options_at(const PointValues& where) const {
 Remarks::Remarks(const PointRequest& request) {
   const std::vector<Parameter>& parameters = request.settings.parameters();
   Explanation explanation = request.settings.model().explain(request.point.point());
+  caveats = sentences_of(explanation.caveats);
   notes = std::move(explanation.notes);
   std::ranges::copy(request.spec().assumptions, std::back_inserter(notes));
 
@@ -62,6 +64,7 @@ std::string describe_outcome(const ModelSpec& spec, const Outcome& outcome) {
 }
 
 void Remarks::add_sections_to(Answer& answer) const {
+  answer.add_texts("Caveats", caveats, Section::Form::sentences);
   answer.add_texts("Assumed, because not given", assumed, Section::Form::words);
   answer.add_texts("Given but moot", moot, Section::Form::sentences);
   answer.add_texts("Notes", notes, Section::Form::sentences);

@@ -32,6 +32,7 @@ struct Remarks {
   /// The defaults that apply, as `name=value`.
   std::vector<std::string> assumed;
   std::vector<std::string> moot;
+  std::vector<std::string> caveats;
   std::vector<std::string> notes;
 
   explicit Remarks(const PointRequest& request);

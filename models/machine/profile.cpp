@@ -1,10 +1,11 @@
 #include "models/machine/profile.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
-#include "models/readers/toml_file.hpp"
+#include "models/machine/profile_evidence.hpp"
 
 namespace isopleth {
 namespace {
@@ -51,9 +52,9 @@ std::string table_header(const Platform& scope) {
 Profile::Profile(const InputFile& file, const ModelSpec& model) {
   const toml::table table = parse_toml(file);
   check_format_version(table, profile_format_version);
-  refuse_unknown_keys(
-      table, "a profile",
-      {"format_version", "model", "description", "constants", "architecture", "factors"});
+  refuse_unknown_keys(table, "a profile",
+                      {"format_version", "model", "description", "constants", "architecture",
+                       "factors", "evidence", "covariance"});
   required_value(table, {.name = "model", .kind = Kind::choice, .choices = {model.name}});
   if (const toml::node* text = table.get("description")) {
     description_ = scalar_text(*text, "description");
@@ -74,6 +75,7 @@ Profile::Profile(const InputFile& file, const ModelSpec& model) {
     for (const auto& [name, node] : entries_of(*factors, "factors"))
       factors_[name] = read_factors(*node, model);
   }
+  evidence_ = read_evidence(table, model);
 }
 
 void Profile::apply(ConstantsAt& constants) const {
@@ -126,7 +128,7 @@ std::string Profile::text(const ModelSpec& model, const std::string& description
   for (const auto& [name, factors] : factors_) {
     if (!factors.empty()) add_table({.stack = name}, factors);
   }
-  return result;
+  return result + evidence_text(evidence_, model);
 }
 
 ProfileOverDefault::ProfileOverDefault(const ModelSpec& model, const std::string& name_or_path,
@@ -134,6 +136,8 @@ ProfileOverDefault::ProfileOverDefault(const ModelSpec& model, const std::string
     : model_(&model), default_(files.read(model.profiles, "default"), model) {
   const InputFile chosen = files.read(model.profiles, name_or_path, folder);
   chosen_ = name_or_path == "default" ? default_ : Profile(chosen, model);
+  is_typical_ = std::ranges::none_of(chosen_.evidence().half_widths,
+                                     [](double one) { return std::isnan(one); });
 }
 
 ConstantsAt ProfileOverDefault::constants(const Platform& platform) const {

@@ -31,6 +31,9 @@ class Profile {
   [[nodiscard]] const std::vector<std::string>& retired() const { return retired_; }
   [[nodiscard]] bool is_general() const { return by_architecture_.empty(); }
 
+  [[nodiscard]] const Evidence& evidence() const { return evidence_; }
+  void set_evidence(Evidence evidence) { evidence_ = std::move(evidence); }
+
   /// Overwrites the constants that the profile sets. One that it gives a value loses any factor
   /// that it had.
   void apply(ConstantsAt& constants) const;
@@ -51,6 +54,7 @@ class Profile {
   std::vector<std::string> retired_;
   std::map<std::string, Values> by_architecture_;
   std::map<std::string, Values> factors_;
+  Evidence evidence_;
   std::map<std::pair<Platform, std::size_t>, std::string> remarks_;
 };
 
@@ -67,11 +71,15 @@ class ProfileOverDefault {
 
   [[nodiscard]] const std::vector<std::string>& retired() const { return chosen_.retired(); }
   [[nodiscard]] ConstantsAt constants(const Platform& platform) const;
+  [[nodiscard]] EvidenceAt evidence() const {
+    return {&chosen_.evidence(), &(is_typical_ ? chosen_ : default_).evidence()};
+  }
 
  private:
   const ModelSpec* model_;
   Profile default_;
   Profile chosen_;
+  bool is_typical_ = false;
 };
 
 /// For a `profile` parameter. `model` must outlive it.

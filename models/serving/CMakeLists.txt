@@ -15,7 +15,7 @@ isopleth_library(serving
           plan/cluster_plan.cpp plan/draft.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp
           plan/setup.cpp
           results/bottleneck.cpp results/capacity.cpp results/diagnostics.cpp
-          results/energy.cpp results/report_metrics.cpp
+          results/energy.cpp results/features.cpp results/intervals.cpp results/report_metrics.cpp
           workload/load.cpp workload/prefix_cache.cpp workload/rounds.cpp workload/workload.cpp
   PUBLIC isopleth::core isopleth::machine isopleth::llm isopleth::readers isopleth::events
   PRIVATE Boost::headers)

@@ -3,6 +3,8 @@
 #include <array>
 
 #include "models/serving/cost/layout.hpp"
+#include "models/serving/results/features.hpp"
+#include "models/serving/results/intervals.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -154,7 +156,9 @@ const ModelSpec& profile_format() {
   static const ModelSpec format{.name = "serving",
                                 .constants = declared_constants(),
                                 .profiles = builtin_serving_profiles(),
-                                .stacks = engine_names.list()};
+                                .stacks = engine_names.list(),
+                                .features = declared_features(),
+                                .quantities = declared_quantities()};
   return format;
 }
 

@@ -10,6 +10,9 @@
 #include "models/serving/results/capacity.hpp"
 #include "models/serving/results/diagnostics.hpp"
 #include "models/serving/results/energy.hpp"
+#include "models/serving/results/features.hpp"
+#include "models/serving/results/intervals.hpp"
+#include "models/serving/results/measure.hpp"
 #include "models/serving/results/report_metrics.hpp"
 
 namespace isopleth::serving {
@@ -31,7 +34,8 @@ class ServingEvaluator final : public Evaluator {
         options_(options),
         predictor_(make_predictor(options)),
         searcher_(make_predictor({.fidelity = options.fidelity, .seed = options.seed})),
-        guide_(options.fidelity == Fidelity::event ? make_closed_form(options.seed) : nullptr) {}
+        guide_(options.fidelity == Fidelity::event ? make_closed_form(options.seed) : nullptr),
+        wants_intervals_(has_interval(declarations().spec, options.wanted)) {}
 
   void evaluate(const Point& point, int first_changed_stage, Outcome& outcome) override {
     if (first_changed_stage == setup_stage || !cluster_) {
@@ -49,6 +53,10 @@ class ServingEvaluator final : public Evaluator {
     tune(point, &constants);
     serve(point);
     answer(point, outcome);
+  }
+
+  [[nodiscard]] Features features(const Point& /*point*/, const Outcome& outcome) const override {
+    return features_of(*cluster_, scenario_, report_, outcome);
   }
 
   [[nodiscard]] Findings findings(const Point& point, const Outcome& outcome) const override {
@@ -78,7 +86,7 @@ class ServingEvaluator final : public Evaluator {
     if (is_fitting_records_) scenario_.load.is_steady = false;
     // Records are read one by one, and a flood would cost more than they do.
     keeps_up_ = is_fitting_records_ || is_sustainable(*searcher_, scenario_);
-    report_ = measure();
+    report_ = measure(*predictor_, *searcher_, scenario_, keeps_up_);
     if (report_.throughput.answers == 0) return reject_all();
 
     used_gpus_ = real(cluster_->gpus(point));
@@ -90,23 +98,12 @@ class ServingEvaluator final : public Evaluator {
       served_[out_.max_request_rate] = max_request_rate(*searcher_, scenario_, guide_.get());
     if (options_.wants(out_.min_replicas))
       served_[out_.min_replicas] = min_replicas(*searcher_, scenario_);
-    is_served_ = true;
-  }
-
-  /// In a steady state, a fleet completes what it is offered or else all that it can. The queue of
-  /// one that falls behind grows without end, so its latencies are those of the run as it is.
-  Report measure() {
-    Scenario run = scenario_;
-    Load& load = run.load;
-    const bool has_steady_rate =
-        load.is_steady && load.clients == 0 && (keeps_up_ || !load.is_counted);
-    load.is_steady = load.is_steady && keeps_up_;
-    Report report = predictor_->serve(run);
-    if (has_steady_rate && report.throughput.answers > 0) {
-      const double rate = keeps_up_ ? load.rate : searcher_->saturation(run).rate();
-      report.throughput = report.throughput.times(rate / report.throughput.requests);
+    if (wants_intervals_) {
+      report_intervals(out_, scenario_,
+                       intervals_.factors(sources_.setup.evidence(point), features(point, served_)),
+                       guide_ ? *guide_ : *searcher_, served_);
     }
-    return report;
+    is_served_ = true;
   }
 
   void reject_all() {
@@ -139,15 +136,19 @@ class ServingEvaluator final : public Evaluator {
     outcome[out_.gpus] = real(bill.gpus);
     outcome[out_.idle_gpus] = real(bill.gpus) - used_gpus_;
     outcome[out_.cost_per_hour] = bill.per_hour;
-    const auto for_a_million = [&](double tokens_per_s) {
-      return outcome[out_.cost_per_hour] / hour * 1e6 / tokens_per_s;
+    // The more tokens, the less each costs.
+    const auto price = [&](const IntervalKeys& cost, const IntervalKeys& rate, double tokens_each) {
+      const auto for_a_million = [&](MetricKey end) {
+        return outcome[end] > 0 ? bill.per_hour / hour * 1e6 / (outcome[end] * tokens_each)
+                                : no_value;
+      };
+      outcome[cost.of] = for_a_million(rate.of);
+      cost.set(outcome, for_a_million(rate.high), for_a_million(rate.low));
     };
-    outcome[out_.cost_per_million] = for_a_million(outcome[out_.output_tokens_per_s]);
-    if (outcome[out_.max_request_rate] > 0) {
-      outcome[out_.cost_at_capacity] =
-          for_a_million(outcome[out_.max_request_rate] * report_.throughput.output_tokens /
-                        report_.throughput.requests);
-    }
+    const IntervalOutputs& intervals = out_.intervals;
+    price(intervals.cost_per_million, intervals.throughput.front(), 1);
+    price(intervals.cost_at_capacity, intervals.max_request_rate,
+          report_.throughput.output_tokens / report_.throughput.requests);
   }
 
   const Outputs& out_ = declarations().out;
@@ -156,8 +157,11 @@ class ServingEvaluator final : public Evaluator {
   std::unique_ptr<Predictor> predictor_;
   /// Leaves no trace in the timeline or the records.
   std::unique_ptr<Predictor> searcher_;
-  /// Tells a search by events where to start.
+  /// Beside events: it tells a search where to start, and how queues widen an interval.
   std::unique_ptr<Predictor> guide_;
+
+  bool wants_intervals_;
+  Intervals intervals_{declarations().spec};
 
   std::optional<ClusterPlan> cluster_;
   Scenario scenario_;
@@ -172,7 +176,7 @@ class ServingEvaluator final : public Evaluator {
 }  // namespace
 
 std::unique_ptr<Evaluator> make_evaluator(const Sources& sources, const EvaluatorOptions& options) {
-  return std::make_unique<ServingEvaluator>(sources, options);
+  return std::make_unique<ServingEvaluator>(sources, with_bounded(declarations().spec, options));
 }
 
 }  // namespace isopleth::serving

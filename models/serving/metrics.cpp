@@ -20,6 +20,23 @@ LatencyKeys declare_latency(ModelSpec& spec, const std::string& name, const std:
   return keys;
 }
 
+IntervalOutputs declare_intervals(ModelSpec& spec, const Outputs& out) {
+  const auto of = [&](MetricKey metric) {
+    return declare_interval(spec, metric, spec.metrics[metric.index].headline);
+  };
+  const auto of_latency = [&](const LatencyKeys& keys) {
+    return std::vector{of(keys.mean), of(keys.p50), of(keys.p90), of(keys.p99)};
+  };
+  return {.ttft = of_latency(out.ttft),
+          .tpot = of_latency(out.tpot),
+          .e2e = {of(out.e2e.mean), of(out.e2e.p50)},
+          .throughput = {of(out.output_tokens_per_s), of(out.tokens_per_s_per_gpu),
+                         of(out.requests_per_s)},
+          .cost_per_million = of(out.cost_per_million),
+          .max_request_rate = of(out.max_request_rate),
+          .cost_at_capacity = of(out.cost_at_capacity)};
+}
+
 }  // namespace
 
 Outputs declare_metrics(ModelSpec& spec) {
@@ -39,7 +56,7 @@ Outputs declare_metrics(ModelSpec& spec) {
   const auto search = [&](const char* name, const char* unit, const char* meaning) {
     return spec.add_metric({.name = name, .meaning = meaning, .unit = unit, .expensive = true});
   };
-  const Outputs out{
+  Outputs out{
       .output_tokens_per_s = headline("output_tokens_per_s", "tokens/s", "Of all replicas"),
       .tokens_per_s_per_gpu = detail("output_tokens_per_s_per_gpu", "tokens/s",
                                      "The same for each GPU that a replica uses"),
@@ -122,6 +139,7 @@ Outputs declare_metrics(ModelSpec& spec) {
            {out.meets_targets, Purpose::requirement}}) {
     spec.set_purpose(metric, purpose);
   }
+  out.intervals = declare_intervals(spec, out);
   return out;
 }
 

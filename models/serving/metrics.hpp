@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "models/core/model.hpp"
+#include "models/core/intervals.hpp"
 
 namespace isopleth::serving {
 
@@ -48,6 +48,12 @@ struct LatencyKeys {
   MetricKey mean, p50, p90, p99;
 };
 
+struct IntervalOutputs {
+  /// The metrics that err as each of these does. The first of `throughput` is in output tokens.
+  std::vector<IntervalKeys> ttft, tpot, e2e, throughput;
+  IntervalKeys cost_per_million, max_request_rate, cost_at_capacity;
+};
+
 struct Outputs {
   MetricKey output_tokens_per_s, tokens_per_s_per_gpu, input_tokens_per_s, requests_per_s;
   MetricKey gpus, idle_gpus, cost_per_hour, cost_per_million;
@@ -62,6 +68,7 @@ struct Outputs {
   /// By `Bottleneck`, up to `prefill`.
   std::vector<MetricKey> tpot_parts;
   MetricKey max_request_rate, cost_at_capacity, min_replicas;
+  IntervalOutputs intervals{};
 };
 
 Outputs declare_metrics(ModelSpec& spec);

@@ -58,6 +58,10 @@ class ServingModel final : public Model {
     return found;
   }
 
+  [[nodiscard]] EvidenceAt evidence_at(const Point& point) const override {
+    return sources_.setup.evidence(point);
+  }
+
   /// Bandwidths only: engines replace the library's small collectives with their own.
   [[nodiscard]] std::map<std::size_t, double> constants_from(const LinkMeasurement& link,
                                                              const Point& point) const override {

@@ -3,6 +3,7 @@
 #include "models/machine/nccl_reader.hpp"
 #include "models/training/constants.hpp"
 #include "models/training/reasons.hpp"
+#include "models/training/results/intervals.hpp"
 
 namespace isopleth::training {
 
@@ -32,6 +33,8 @@ ModelSpec outline() {
               "Trained weights have 32-bit master copies. DiLoCo's outer state stays in host "
               "memory.",
           },
+      .features = declared_features(),
+      .quantities = declared_quantities(),
   };
 }
 

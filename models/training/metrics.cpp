@@ -118,6 +118,11 @@ Outputs declare_metrics(ModelSpec& spec) {
   Outputs out{};
   declare_results(spec, out);
   declare_breakdowns(spec, out);
+  for (const MetricKey metric : {out.step_time_s, out.wall_days})
+    out.with_step.push_back(declare_interval(spec, metric, true));
+  for (const MetricKey metric : {out.tokens_per_s, out.tokens_per_s_per_gpu, out.mfu})
+    out.with_step.push_back(declare_interval(spec, metric, false));
+  out.cost_interval = declare_interval(spec, out.cost_usd, true);
   return out;
 }
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "models/core/model.hpp"
+#include "models/core/intervals.hpp"
 #include "models/training/cost/times.hpp"
 
 namespace isopleth::training {
@@ -21,6 +21,9 @@ struct Outputs {
   MetricKey device_memory_gb, memory_fill, memory_overhead_gb;
   MetricKey context_gb, communication_gb, fragmentation_gb;
   MetricKey gpu_cost_usd, wan_cost_usd, egress_cost_usd;
+  /// Those that scale with the step's time, or with its inverse.
+  std::vector<IntervalKeys> with_step;
+  IntervalKeys cost_interval;
 };
 
 Outputs declare_metrics(ModelSpec& spec);

@@ -56,6 +56,10 @@ class TrainingModel final : public Model {
     return sources_.profile(point).constants({sources_.gpu(point).architecture});
   }
 
+  [[nodiscard]] EvidenceAt evidence_at(const Point& point) const override {
+    return sources_.profile(point).evidence();
+  }
+
   [[nodiscard]] std::map<std::size_t, double> constants_from(const LinkMeasurement& link,
                                                              const Point& point) const override {
     const Setup setup = sources_.on_gpu({}, sources_.gpu(point), point);

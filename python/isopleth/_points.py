@@ -67,7 +67,7 @@ def evaluate_points(model: str | Model, points: DataFrame, /, *, fidelity: str |
 
 def calibrate(model: str, /, *tables: Path | DataFrame, output: Path, keep: Names = (),
               only: Mapping[str, object] | None = None, description: str | None = None,
-              fidelity: str | None = None, cross_validation: bool = True,
+              fidelity: str | None = None, fit: bool = True, cross_validation: bool = True,
               **values: object) -> dict[str, Any]:
     """Fits a profile to files or frames of measurements, and writes it to `output`."""
     if not tables:
@@ -81,7 +81,7 @@ def calibrate(model: str, /, *tables: Path | DataFrame, output: Path, keep: Name
             frames[paths[-1]] = table.to_csv(index=False)
     return as_mapping(_core.calibrate(new_call(), _query(model, values, fidelity), paths,
                                       os.fspath(output), _text.listed(keep),
-                                      _text.assignments(only), description, cross_validation,
+                                      _text.assignments(only), description, fit, cross_validation,
                                       frames))
 
 

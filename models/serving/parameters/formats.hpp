@@ -61,8 +61,8 @@ class FormatParameters {
     if (served.format == WeightFormat::fp8)
       result.follow(fp8_scaling_, served.group > 0 ? Fp8Scaling::block : Fp8Scaling::tensor);
     result.moot_if(served.format != WeightFormat::fp8, "weight_dtype is not fp8", fp8_scaling_);
-    result.note_if(
-        bits_of(served.format) == 4 && served != llm.quantization.nominal,
+    result.caveat_if(
+        bits_of(served.format) == 4 && served != llm.quantization.nominal, "quality",
         "What four-bit weights cost in the quality of answers is not modelled; measure it.");
   }
 };

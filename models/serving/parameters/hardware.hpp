@@ -23,8 +23,8 @@ class HardwareParameters {
   explicit HardwareParameters(ModelSpec& spec) : group_{spec, "Hardware"} {}
 
   static void note_gpu(Explanation& result, const ProfileOverDefault& chosen, const Gpu& on) {
-    result.note_if(
-        !chosen.covers(on.architecture),
+    result.caveat_if(
+        !chosen.covers(on.architecture), "architecture",
         "The profile has no measurements on {} GPUs; their efficiencies are extrapolated.",
         on.architecture);
   }

@@ -81,10 +81,9 @@ class LayoutParameters {
 
   static void note(Explanation& result, const Deployment& deployment) {
     if (deployment.infeasible) return;
-    result.note_if(
-        deployment.fabric.gpus > deployment.fabric.gpus_per_node || deployment.layout.pp > 1,
-        "The built-in profiles rest on few runs across nodes or with a pipeline; this "
-        "layout is extrapolated.");
+    result.caveat_if(deployment.layout.pp > 1, "pp", "Few measured runs serve through a pipeline.");
+    result.caveat_if(deployment.layout.tp > deployment.fabric.gpus_per_node, "tp",
+                     "No measured run has tensor parallelism across nodes.");
     result.note_if(deployment.layout.may_widen_ep && deployment.layout.ep > 1,
                    "The engine cannot load slices of these experts, so ep is taken to be {}: start "
                    "it with expert parallelism.",

@@ -99,9 +99,9 @@ class SpeculationParameters {
     result.follow(draft_head_, has_draft_head(point, llm));
     const bool is_own = drafts > 0 && assumes_own_layers(point, llm);
     if (is_own || point.has(acceptance_by_position)) result.supersede(acceptance_rate_);
-    result.note_if(
-        drafts > 0 && assumes_acceptance(point),
-        "acceptance_rate is assumed{}. It depends on the draft and the text; measure yours.",
+    result.caveat_if(
+        drafts > 0 && assumes_acceptance(point), "acceptance_rate",
+        "acceptance_rate is assumed{}; it depends on the draft and the text, so measure yours.",
         is_own ? ": 0.85 for each multi-token-prediction layer, and 0.6 for each further token"
                : "");
   }

@@ -39,6 +39,9 @@ class SetupSources {
     return profiles_.at(point).constants(
         {on.architecture, std::string(engine ? engine_names.of(*engine) : "")});
   }
+  [[nodiscard]] EvidenceAt evidence(const Point& point) const {
+    return profiles_.at(point).evidence();
+  }
   [[nodiscard]] Layout layout(const Point& point) const {
     return in_.layout.read(point, in_.formats.cache(point, llm(point)), in_.memory.engine(point));
   }

@@ -6,6 +6,7 @@
 #include "models/training/analytic/wan_wait.hpp"
 #include "models/training/cost/stragglers.hpp"
 #include "models/training/results/diagnostics.hpp"
+#include "models/training/results/intervals.hpp"
 #include "models/training/results/reporter.hpp"
 
 namespace isopleth::training {
@@ -31,6 +32,13 @@ class AnalyticEvaluator final : public Evaluator {
                      Outcome& outcome) override {
     reporter_.forget_losses();
     if (fleet_.update_with(constants_from(constants), point, outcome)) time_run(point, outcome);
+  }
+
+  [[nodiscard]] Features features(const Point& /*point*/,
+                                  const Outcome& /*outcome*/) const override {
+    Features features;
+    describe_step(fleet_, timing_, features);
+    return features;
   }
 
   [[nodiscard]] Findings findings(const Point& point, const Outcome& outcome) const override {

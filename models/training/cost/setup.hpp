@@ -1,6 +1,7 @@
 // The first stage: which LLM is trained, on which GPU, with which software.
 #pragma once
 
+#include "models/core/evidence.hpp"
 #include "models/llm/llm.hpp"
 #include "models/machine/gpu.hpp"
 #include "models/training/constants.hpp"
@@ -14,6 +15,7 @@ struct Setup {
   LayerList layer_list;
   const Gpu* gpu = nullptr;
   Constants constants{};
+  EvidenceAt evidence{};
   /// Whether a profile has figures for this GPU's architecture.
   bool gpu_is_profiled = false;
 

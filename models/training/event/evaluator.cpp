@@ -10,6 +10,7 @@
 #include "models/training/cost/stragglers.hpp"
 #include "models/training/event/rounds.hpp"
 #include "models/training/results/diagnostics.hpp"
+#include "models/training/results/intervals.hpp"
 #include "models/training/results/reporter.hpp"
 
 namespace isopleth::training {
@@ -78,6 +79,13 @@ class EventEvaluator final : public Evaluator {
           point, {.uplink = wan_.uplink, .link = wan_.link, .timeline = options_.timeline});
     simulate_wide_area();
     reporter_.report(point, fleet_, wan_, timing_, outcome);
+  }
+
+  [[nodiscard]] Features features(const Point& /*point*/,
+                                  const Outcome& /*outcome*/) const override {
+    Features features;
+    describe_step(fleet_, timing_, features);
+    return features;
   }
 
   [[nodiscard]] Findings findings(const Point& point, const Outcome& outcome) const override {

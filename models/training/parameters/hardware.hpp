@@ -104,9 +104,9 @@ class HardwareParameters {
   }
 
   static void note_gpu(Explanation& result, const Setup& setup) {
-    result.note_if(
-        !setup.gpu_is_profiled,
-        "Extrapolation: the profile has no [architecture.{}], so it was not fitted to this GPU.",
+    result.caveat_if(
+        !setup.gpu_is_profiled, "architecture",
+        "The profile has no [architecture.{}], so this GPU's speed is an extrapolation.",
         setup.gpu->architecture);
   }
 

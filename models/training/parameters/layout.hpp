@@ -166,8 +166,8 @@ class LayoutParameters {
     const auto any_block = [&](auto condition) {
       return std::ranges::any_of(setup.summary.groups, condition, &BlockGroup::shape);
     };
-    result.note_if(
-        layout.wan_pp > 1,
+    result.caveat_if(
+        layout.wan_pp > 1, "wan_pp",
         "For a pipeline across islands the closed form can be off by a third; confirm a plan "
         "with --fidelity event.");
     result.note_if(setup.llm.vocab % layout.tp != 0, "The vocabulary is padded to divide by tp.");
@@ -178,13 +178,19 @@ class LayoutParameters {
     const auto is_partial = [](const Cache& cache) {
       return cache.reach.pattern != Reach::Pattern::all;
     };
-    result.note_if(layout.cp > 1 && any_block([&](const BlockShape& shape) {
-                     return shape.state.flops > 0 || std::ranges::any_of(shape.caches, is_partial);
-                   }),
-                   "Extrapolation: no measured run has context parallelism over windowed, sparse "
-                   "or recurrent layers, and not every framework offers it.");
+    result.caveat_if(layout.cp > 1 && any_block([&](const BlockShape& shape) {
+                       return shape.state.flops > 0 ||
+                              std::ranges::any_of(shape.caches, is_partial);
+                     }),
+                     "cp",
+                     "No measured run has context parallelism over windowed, sparse "
+                     "or recurrent layers, and not every framework offers it.");
     result.note_if(nodes_spanned(layout.fabric, layout.tensor_group()) > 1,
                    "Tensor-parallel traffic crosses nodes.");
+    result.caveat_if(layout.memory.offload_layers > 0, "offload_layers",
+                     "No measured run offloads activations to the host.");
+    result.caveat_if(layout.memory.optimizer == Optimizer::muon, "optimizer",
+                     "No measured run uses Muon.");
     result.note_if(
         layout.flash_attention && layout.recompute == Recompute::selective,
         "Flash attention stores no scores, so selective recomputation saves almost nothing.");

@@ -117,15 +117,13 @@ class LlmParameters {
     const auto is_recurrent_or_sparse = [](const BlockGroup& group) {
       return group.shape.state.flops > 0 || group.shape.index_values() > 0;
     };
-    result.note_if(
-        std::ranges::any_of(setup.summary.groups, is_recurrent_or_sparse),
-        "Extrapolation: recurrent and sparse layers are timed at the rate of flash attention, "
-        "which no measured run supports.");
+    result.caveat_if(std::ranges::any_of(setup.summary.groups, is_recurrent_or_sparse), "layers",
+                     "Recurrent and sparse layers are timed at the rate of flash attention, "
+                     "which no measured run supports.");
     result.note_if(llm.vision_parameters > 0,
                    "The vision tower's {} parameters are not trained: only the language model is "
                    "timed, held in memory and paid for.",
                    readable_number(llm.vision_parameters));
-    result.note_if(sizes.experts > 0, "The terms for experts rest on few measured runs.");
   }
 };
 

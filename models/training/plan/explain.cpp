@@ -42,10 +42,9 @@ void note_loss(Explanation& result, const Sources& sources, const Point& point, 
         sync.kind == Sync::streaming_diloco && sync.overlap_steps > LossEvidence::most_overlap,
         "overlap_steps");
   }
-  result.note_if(
-      !beyond.empty(),
-      "Extrapolation: loss, token_overhead and loss_penalty are outside the fitted range in {}.",
-      join(beyond, "; "));
+  result.caveat_if(!beyond.empty(), "loss",
+                   "The loss, token_overhead and loss_penalty are outside the fitted range in {}.",
+                   join(beyond, "; "));
   result.note_if(tokens < effective_parameters(setup),
                  "The loss is that of training from the start. If these few tokens fine-tune a "
                  "trained LLM, ignore it and token_overhead, and keep equal_loss=false.");
@@ -110,6 +109,8 @@ void explain_equal_islands(Explanation& result, const Point& point, const Setup&
   result.note_if(
       sharding_in_effect(strategy, layout) != strategy.sharding,
       "A stage of one chunk accumulates whole gradients, so zero2 is the same as zero1 here.");
+  result.caveat_if(strategy.schedule == Schedule::dualpipe, "schedule",
+                   "No measured run uses DualPipe.");
   in.tuning.explain(result, layout, setup);
   in.pipeline.explain_split(result, setup, layout, in.layout.read_strategy(point, layout));
   in.hardware.explain(result, point, *setup.gpu, layout.fabric);

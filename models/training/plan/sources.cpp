@@ -20,6 +20,7 @@ std::optional<Setup> Sources::setup(const Point& point) const {
 Setup Sources::on_gpu(Setup setup, const Gpu& gpu, const Point& point) const {
   setup.gpu = &gpu;
   setup.constants = constants_from(profile(point).constants({gpu.architecture}).values);
+  setup.evidence = profile(point).evidence();
   setup.gpu_is_profiled = profile(point).covers(gpu.architecture);
   return setup;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/training/results/bill.hpp"
+#include "models/training/results/intervals.hpp"
 #include "models/training/results/memory_metrics.hpp"
 #include "models/training/results/power_metrics.hpp"
 #include "models/training/results/step_metrics.hpp"
@@ -32,7 +33,8 @@ void report_loss(const Outputs& out, const Loss& loss, const Work& work, Outcome
 
 Reporter::Reporter(const std::vector<std::size_t>& wanted)
     : wants_loss_(count_among(wanted, out_.loss, out_.token_overhead, out_.loss_penalty) > 0),
-      wants_power_(count_among(wanted, out_.power_mw, out_.island_power_mw, out_.energy_mwh) > 0) {}
+      wants_power_(count_among(wanted, out_.power_mw, out_.island_power_mw, out_.energy_mwh) > 0),
+      wants_intervals_(has_interval(declared_.spec, wanted)) {}
 
 void Reporter::be_brief(const std::vector<std::size_t>& metrics) {
   is_brief_ = count_among(metrics, out_.step_time_s, out_.tokens_per_s, out_.wall_days,
@@ -62,6 +64,9 @@ void Reporter::report_rest(const Point& point, const Fleet& fleet, const WideAre
     report_loss(out_, timer_.loss(point, fleet, wan), declared_.in.work.read(point), outcome);
   if (wants_power_) report_power(declared_, point, fleet, run.wall_clock, outcome);
   report_memory(out_, fleet.plans(), outcome);
+  if (!wants_intervals_) return;
+  describe_step(fleet, timing, features_);
+  report_intervals(out_, intervals_.factors(fleet.setup().evidence, features_).front(), outcome);
 }
 
 }  // namespace isopleth::training

@@ -11,7 +11,7 @@ namespace isopleth::training {
 /// Fills in every metric, or rules the plan out if failures leave it no time to work.
 class Reporter {
  public:
-  /// The loss and the power are left out unless they are among the `wanted` metrics.
+  /// The loss, the power and the intervals are left out unless they are among the `wanted` metrics.
   explicit Reporter(const std::vector<std::size_t>& wanted);
 
   /// Call it when the LLM or the constants change.
@@ -30,9 +30,11 @@ class Reporter {
  private:
   const Declarations& declared_ = declarations();
   const Outputs& out_ = declared_.out;
-  bool wants_loss_, wants_power_;
+  bool wants_loss_, wants_power_, wants_intervals_;
   bool is_brief_ = false, needs_cost_ = true;
   RunTimer timer_;
+  Intervals intervals_{declared_.spec};
+  Features features_;
 };
 
 }  // namespace isopleth::training
