@@ -25,6 +25,7 @@ struct LogReader;
 struct ModelCommand;
 struct Records;
 struct Timeline;
+struct TrialRules;
 
 struct Fidelity {
   /// The places in `ModelSpec::fidelities` of the closed form, and of events if the model has them.
@@ -73,6 +74,8 @@ struct ModelSpec {
   /// For intervals and caveats; see evidence.hpp.
   FeatureSpec features{};
   std::vector<Quantity> quantities{};
+  /// How its plans shrink to runs that are worth measuring; see model_tools.hpp.
+  const TrialRules* trials = nullptr;
 
   /// Declares a parameter, whose kind follows from `T`: `double`, `Count`, `bool`, an enumeration
   /// whose `EnumNames` list the `choices`, or `std::size_t` for a source, counted in the order

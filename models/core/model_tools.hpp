@@ -1,5 +1,5 @@
 // What a model may offer beside evaluating points, by listing it in its `ModelSpec`: commands of
-// its own, and readers for the logs of the tools that measure it.
+// its own, readers for the logs of the tools that measure it, and runs that are worth measuring.
 #pragma once
 
 #include <map>
@@ -56,6 +56,25 @@ struct LogReader {
   const char* name;
   bool (*recognises)(const InputFile& file);
   void (*read)(const LogCall& call);
+};
+
+struct TrialCall {
+  const Model& model;
+  const PointValues& plan;
+  /// Of the plan, with every usual metric; it is infeasible if the closed form cannot time it.
+  const Outcome& outcome;
+  Count most_gpus;
+};
+
+struct TrialRules {
+  /// The metrics to measure in each run.
+  std::vector<std::string> measured;
+  /// For a sweep that names no goal: the metrics that its answers rest on.
+  std::vector<std::string> answers;
+  /// Small, short runs that are like the plan. Those that cannot run are dropped later.
+  std::vector<PointValues> (*shrink)(const TrialCall& call);
+  /// How long the GPUs must run to give a measurement, without starting up.
+  Seconds (*duration)(const Outcome& trial);
 };
 
 }  // namespace isopleth
