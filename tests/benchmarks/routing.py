@@ -30,7 +30,8 @@ def main() -> None:
     lines = []
     for fidelity in ("event", "analytic"):
         fleets: dict[str, dict[float, list[Row]]] = defaultdict(lambda: defaultdict(list))
-        for row in ask("eval", "serving", "--points", RUNS, "--fidelity", fidelity):
+        for row in ask("eval", "serving", "--points", RUNS, "measure=whole_run", "--fidelity",
+                       fidelity):
             fleets[row["llm"]][float(row["request_rate"])].append(row)
         for words, metric, power in [("throughput", "output_tokens_per_s", 1),
                                      ("mean TTFT", "ttft_mean_ms", -1)]:

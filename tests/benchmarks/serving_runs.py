@@ -25,6 +25,8 @@ def rows_of(name: str, names_engine: bool = True) -> list[Row]:
             row["llm"] = str((MEASURED / row["llm"]).resolve())
         if names_engine and name in ENGINES:
             row["engine"] = ENGINES[name]
+        if row.get("request_rate"):
+            row["measure"] = "whole_run"
         if name == STALLED:
             row.update(measured_ttft_mean_ms="", measured_e2e_mean_ms="")
     return rows

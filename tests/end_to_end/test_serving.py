@@ -307,7 +307,8 @@ OTHER_VALUES = {
     "requests": 100, "request_rate": 50, "arrivals": "constant", "burstiness": 0.2, "replicas": 2,
     "router": "cache_aware", "scheduler": "prefill_first", "max_batch_tokens": 512,
     "max_batch_seqs": 4, "block_tokens": 512, "prefix_cache": False, "cuda_graphs": False,
-    "routing_skew": 0, "ttft_slo": "100 ms", "tpot_slo": "5 ms", "slo_percentile": 1}
+    "routing_skew": 0, "ttft_slo": "100 ms", "tpot_slo": "5 ms", "slo_percentile": 1,
+    "warm_cache": True}
 USUAL_VALUES = {
     "llm": "qwen3-30b-a3b", "weight_dtype": "bf16", "kv_dtype": "bf16", "gpu": "h100-sxm",
     "gpu_memory": "85 GB", "gpu_price": 2, "gpus_per_node": 4, "nic_bandwidth": "400 Gb/s",
@@ -316,7 +317,8 @@ USUAL_VALUES = {
     "requests": 300, "request_rate": 30, "arrivals": "poisson", "burstiness": 1, "replicas": 1,
     "router": "round_robin", "scheduler": "chunked_prefill", "max_batch_tokens": 4096,
     "max_batch_seqs": 64, "block_tokens": 16, "prefix_cache": True, "cuda_graphs": True,
-    "routing_skew": 1, "ttft_slo": "2 s", "tpot_slo": "25 ms", "slo_percentile": 100}
+    "routing_skew": 1, "ttft_slo": "2 s", "tpot_slo": "25 ms", "slo_percentile": 100,
+    "warm_cache": False}
 
 
 @pytest.mark.parametrize("fidelity", ["analytic", "event"])

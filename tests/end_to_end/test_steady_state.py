@@ -51,7 +51,7 @@ def test_a_limit_that_never_binds_changes_nothing(tmp_path, seed):
 def test_ten_times_the_requests_give_the_same_answer(seed):
     point, _ = random_fleet(seed)
     usual = ask(*point)
-    longer = ask(*point, f"requests={10 * usual['completed']:.0f}", "measure=steady")
+    longer = ask(*point, f"requests={10 * usual['completed']:.0f}")
     assert usual["meets_targets"] == longer["meets_targets"] == 1
     for name, noise in [("cost_per_million_tokens_usd", 0.04), ("tpot_mean_ms", 0.03),
                         ("tpot_p99_ms", 0.1), ("ttft_p50_ms", 0.05)]:
@@ -61,7 +61,7 @@ def test_ten_times_the_requests_give_the_same_answer(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_sustainable_fleet_completes_what_it_is_offered(tmp_path, seed):
     point, rate = random_fleet(seed)
-    answer, rows = each_request(tmp_path, *point, "requests=10000", "measure=steady")
+    answer, rows = each_request(tmp_path, *point, "requests=10000")
     assert (answer["sustainable"], answer["completed"]) == (1, 10000)
     assert answer["requests_per_s"] == approx(rate)
     # The same, counted from when each request ended, in the middle of the run.
@@ -86,7 +86,7 @@ def test_pools_that_keep_up_are_not_called_overloaded_for_what_a_flood_would_do(
     assert events["max_request_rate"] == approx(40, rel=0.1)
 
 
-@pytest.mark.parametrize("requests", [[], ["requests=500", "measure=steady"]])
+@pytest.mark.parametrize("requests", [[], ["requests=500"]])
 def test_a_fleet_costs_its_price_however_long_its_last_answers_take(requests):
     answer = ask(*LONG_ANSWERS, *requests)
     assert answer["requests_per_s"] == approx(8, rel=1e-3)
@@ -109,11 +109,9 @@ def test_the_whole_run_counts_the_drain_as_a_benchmark_does(tmp_path, fidelity):
     point = [*plain_point(tmp_path, iteration_us=10_000), "output_len=1000", fidelity]
     paced = ["request_rate=1", "arrivals=constant", "requests=11"]
     for load in (paced, [trace_of(tmp_path, *[(t, 1, 1000) for t in range(11)])]):
-        assert ask(*point, *load, "measure=steady")["requests_per_s"] == approx(1)
+        assert ask(*point, *load)["requests_per_s"] == approx(1)
         whole = ask(*point, *load, "measure=whole_run")
         assert whole["requests_per_s"] == approx(11 / 20, rel=0.01)
-        assert ask(*point, *load)["requests_per_s"] == approx(11 / 20 if load is paced else 1,
-                                                              rel=0.01)
 
 
 @both_fidelities

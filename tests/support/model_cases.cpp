@@ -116,8 +116,11 @@ const std::vector<ModelCase>& model_cases() {
       {.model = "floor",
        .points = {"llm=qwen3-30b-a3b attention_dp=4 ep=4 gpus_per_node=2 concurrency=64 "
                   "nodes_per_pod=1 oversubscription=4",
-                  "llm=qwen3-8b gpu=gb200 weight_dtype=fp8"},
-       .values = layout_values + "gpus_per_node=8 max_model_len=500",
+                  "llm=qwen3-8b gpu=gb200 weight_dtype=fp8",
+                  "llm=qwen3-32b tp=2 concurrency=8 speculative_tokens=2 draft_head=true"},
+       .values = layout_values +
+                 "gpus_per_node=8 max_model_len=500 max_graph_tokens=4 "
+                 "speculative_tokens=1 acceptance_by_position=0.5,0.2 draft_llm=qwen3-8b",
        .speed = "floor_max_ms",
        .ladders = {memory_ladder, nic_ladder, hbm_ladder}},
       {.model = "attention",

@@ -89,8 +89,8 @@ class ArrivalParameters {
        .meaning = "Whether the run's start and final drain are left out, or counted as a "
                   "benchmark counts them",
        .choices = measure_names.list(),
-       .otherwise = "steady, but whole_run for a number of requests at a rate or from clients",
-       .follows = {"requests", "trace"}});
+       .otherwise = "steady, but whole_run for clients with a number of requests",
+       .follows = {"concurrency", "requests"}});
 
  public:
   explicit ArrivalParameters(ModelSpec& spec) : group_{spec, "Load"} {}
@@ -134,9 +134,6 @@ class ArrivalParameters {
     const bool is_replay = load.pattern.is_replay();
     if (!load.is_endless()) result.follow(requests_, load.pattern.requests);
     result.follow(measure_, load.is_steady ? Measure::steady : Measure::whole_run);
-    result.note_if(point.has(request_rate_) && !load.is_steady && !point.has(measure_),
-                   "Rates and costs are of the whole run of requests, as a benchmark reports them; "
-                   "measure=steady leaves out its start and its drain.");
     result.moot_if(load.is_one_batch(), "all requests start at once", measure_);
     if (load.clients > 0 && !is_replay && load.pattern.group == 0)
       result.follow(concurrency_, load.clients);

@@ -34,7 +34,7 @@ Load read_arrivals(const Point& point, const Trace* trace) {
   const bool is_replay = trace != nullptr && trace->has_arrivals;
   Load load{.pattern = read_pattern(point, trace),
             .is_counted = is_replay || arrivals.requests || in.rollouts.read(point).prompts};
-  const bool is_benchmark = arrivals.requests && !is_replay;
+  const bool is_benchmark = arrivals.requests && !is_replay && !arrivals.rate;
   load.is_steady = arrivals.measure ? arrivals.measure == Measure::steady : !is_benchmark;
   Count& requests = load.pattern.requests;
   requests = arrivals.requests.value_or(requests);
