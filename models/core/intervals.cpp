@@ -34,10 +34,14 @@ EvaluatorOptions with_bounded(const ModelSpec& spec, EvaluatorOptions options) {
   return options;
 }
 
-/// The variance that a plan adds by lying outside all of a typical stack's runs.
+/// The variance that a plan adds on a typical stack: by its time in parts where stacks differ most,
+/// and by lying outside all of the runs.
 double Intervals::novelty(const Coverage& coverage, const Features& features) const {
   constexpr double for_each_doubling = 0.04;
-  double variance = 0;
+  double doubt = 0;
+  for (std::size_t i = 0; i < features.shares.size(); ++i)
+    doubt += spec_.features.shares[i].spread * features.shares[i];
+  double variance = doubt * doubt;
   for (std::size_t i = 0; i < coverage.sizes.size(); ++i) {
     const double size = features.sizes[i];
     const auto [least, most] = coverage.sizes[i];

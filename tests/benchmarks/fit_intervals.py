@@ -4,7 +4,7 @@ holds nine in ten of the runs of a table that was left out. Run it after fitting
 
 import re
 import tempfile
-from math import log
+from math import log, sqrt
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from blind_fits import TABLES, blind_profile, rows_of
 from program import ROOT, SHARED, Row, ask, write_table
 from serving_fit import FITTED_TABLES
 from serving_runs import KINDS
-from training_runs import BEHIND_DEFAULT, NO_MEMORY_LIMIT
+from training_runs import BEHIND_DEFAULT, NANOTRON, NO_MEMORY_LIMIT
 
 # A row is scored on the first of a quantity's metrics that it has.
 QUANTITIES = {"training": {"step_time": ["step_time_s"]},
@@ -34,15 +34,30 @@ def scored(answers: list[Row], metrics: list[str]) -> list[tuple[Row, str]]:
             if (metric := next((one for one in metrics if row.get(f"measured_{one}")), None))]
 
 
+def blind_with_evidence(model: str, table: str, half_widths: dict[str, float],
+                        scratch: Path) -> Path:
+    others = [other for other in FITTED[model] if other != table]
+    path = scratch / "blind.toml"
+    path.write_text(with_evidence(model, blind_profile(model, table), others, half_widths, scratch))
+    return path
+
+
 def blind_errors(model: str, scratch: Path) -> dict[str, dict[str, list[float]]]:
-    """By quantity and table, the sizes of the logarithms."""
+    """By quantity and table, the least half-width with which each run would be covered.
+    Nanotron's runs search for layouts, and most are layouts that nobody would run."""
+    def needed(row: Row, metric: str) -> float:
+        error = log(row[f"measured_{metric}"] / row[metric])
+        added = log(row[f"{'high' if error > 0 else 'low'}_{metric}"] / row[metric])
+        # A queue widens a serving interval in another way, and is not counted on.
+        return sqrt(max(0, error**2 - (0 if row.get("request_rate") else added**2)))
+
     found: dict[str, dict[str, list[float]]] = {quantity: {} for quantity in QUANTITIES[model]}
     for table in TABLES[model]:
-        answers = predict(model, rows_of(model, table), blind_profile(model, table), scratch)
+        bare = blind_with_evidence(model, table, dict.fromkeys(found, 0.0), scratch)
+        answers = predict(model, rows_of(model, table), bare, scratch)
         for quantity, metrics in QUANTITIES[model].items():
-            if errors := [abs(log(row[metric] / row[f"measured_{metric}"]))
-                          for row, metric in scored(answers, metrics)]:
-                found[quantity][table] = errors
+            if table != NANOTRON.name and (runs := scored(answers, metrics)):
+                found[quantity][table] = [needed(row, metric) for row, metric in runs]
     return found
 
 

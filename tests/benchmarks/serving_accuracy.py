@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median
 
+from blind_fits import blind_profile
 from program import SHARED, Row, ask, rewrite, table, write_table
 from serving_fit import FITTED_TABLES, PROFILES, Fit, is_fitted
 from serving_runs import ENGINES, KINDS, TABLES, errors, predict, rows_of
@@ -52,14 +53,10 @@ def beside_peers(name: str, blind: list[Row], default: list[Row]) -> list[list[s
 
 
 def measure(scratch: Path) -> dict[str, str]:
-    fit = Fit(scratch)
-    shipped = fit.point_of(PROFILES / "default.toml")
-    fit.differentiate(shipped)
     runs, peers, energy = [], [], []
     for name in TABLES:
         rows = rows_of(name)
-        point = fit.descend(shipped, steps=2, without=name) if name in FITTED_TABLES else shipped
-        unseen = fit.write(point, scratch / "blind.toml")
+        unseen = blind_profile("serving", name)
         blind, default = (predict(rows, profile, scratch) for profile in (unseen, "default"))
         answers = [blind, after_a_third(rows, unseen, scratch), default,
                    predict(rows[::ONE_SIMULATED_IN], "default", scratch, "--fidelity", "event")]

@@ -8,6 +8,7 @@ practical to leave out each table in turn.
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +70,10 @@ def write_profile(path: Path, description: str, tables: Tables) -> Path:
     return path
 
 
+@cache
 def architecture_of(gpu: str) -> str:
-    return str(read_toml(ROOT / "models" / "machine" / "gpus" / f"{gpu}.toml")["architecture"])
+    path = ROOT / "models" / "machine" / "gpus" / f"{gpu.removesuffix('.toml')}.toml"
+    return str(read_toml(path)["architecture"])
 
 
 def is_efficiency(constant: str) -> bool:

@@ -3,18 +3,20 @@
 namespace isopleth::training {
 
 FeatureSpec declared_features() {
+  // Stacks differ far more in their launches and their collectives than in their kernels.
+  constexpr double software = 0.55;
   return {.shares = by_enumerator<Part, FeatureSpec::Feature>(
               {{Part::compute, {"compute", "computing"}},
-               {Part::host, {"host", "waiting for the host"}},
-               {Part::tensor_parallel, {"tensor_parallel", "tensor-parallel traffic"}},
-               {Part::context_parallel, {"context_parallel", "context-parallel traffic"}},
-               {Part::expert_parallel, {"expert_parallel", "sending tokens to experts"}},
+               {Part::host, {"host", "waiting for the host", software}},
+               {Part::tensor_parallel, {"tensor_parallel", "tensor-parallel traffic", software}},
+               {Part::context_parallel, {"context_parallel", "context-parallel traffic", software}},
+               {Part::expert_parallel, {"expert_parallel", "sending tokens to experts", software}},
                {Part::pipeline_bubble, {"pipeline_bubble", "the pipeline's bubble"}},
-               {Part::pipeline_send, {"pipeline_send", "sends between stages"}},
-               {Part::data_parallel, {"data_parallel", "data-parallel traffic"}},
+               {Part::pipeline_send, {"pipeline_send", "sends between stages", software}},
+               {Part::data_parallel, {"data_parallel", "data-parallel traffic", software}},
                {Part::optimizer, {"optimizer", "the optimizer"}},
                {Part::overhead, {"overhead", "fixed costs and slow nodes"}},
-               {Part::wan, {"wan", "the wide area"}}}),
+               {Part::wan, {"wan", "the wide area", software}}}),
           .sizes = {{"gpus", "{} GPUs in an island"},
                     {"hidden", "a hidden size of {}"},
                     {"seq_len", "sequences of {} tokens"},
