@@ -2,6 +2,7 @@ isopleth_library(analysis
   SOURCES agreement.cpp best.cpp calibrate.cpp crossings.cpp eval_command.cpp evidence_of_fit.cpp goal.cpp least_squares.cpp
           near_ties.cpp pareto.cpp plan_points.cpp plan_trust.cpp range_ends.cpp regimes.cpp regret.cpp replay.cpp requirement.cpp
           rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp tally.cpp
+          outliers.cpp run_predictor.cpp unknowns.cpp
           atlas/atlas.cpp atlas/recommendation.cpp atlas/sample.cpp
           search/gaussian_process.cpp search/hypervolume.cpp search/proposal.cpp
   PUBLIC isopleth::hdf5_schema isopleth::sweeps

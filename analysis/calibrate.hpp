@@ -15,6 +15,8 @@ namespace isopleth {
 struct MeasuredRun {
   /// For messages: its file and line.
   std::string place;
+  /// What the table calls it, if anything.
+  std::string id{};
   /// Each table weighs the same, however long it is.
   std::size_t table = 0;
   PointValues point;
@@ -55,6 +57,13 @@ struct MetricErrors {
   double expected = no_value;
 };
 
+/// A measurement so far from what the other runs predict that it counts in no fit and no error.
+struct Outlier {
+  std::size_t run;
+  std::size_t metric;
+  double predicted = 0;
+};
+
 struct Calibration {
   std::vector<FittedConstant> constants;
   /// Runs of one stack are described by values alone, and runs of several by factors too.
@@ -68,6 +77,7 @@ struct Calibration {
   std::size_t folds = 0;
   /// The places of runs that the fitted model says cannot run, and that were used all the same.
   std::vector<std::string> predicted_infeasible;
+  std::vector<Outlier> outliers;
 };
 
 enum class Fitting : std::uint8_t {
@@ -81,10 +91,9 @@ constexpr Fitting fitting_for(bool fits, bool cross_validates) {
   return cross_validates ? Fitting::cross_validated : Fitting::once;
 }
 
-/// `known` constants take the given values and are not fitted. Throws an `InputError` for a run for
-/// which the model has no prediction at all.
+/// `known` constants start at their values, and stay there if fixed. Throws an `InputError` for a
+/// run for which the model has no prediction at all.
 Calibration calibrate(const Model& model, const std::vector<MeasuredRun>& runs,
-                      const std::map<std::size_t, double>& known, Fitting fitting,
-                      const Context& context);
+                      const LoggedConstants& known, Fitting fitting, const Context& context);
 
 }  // namespace isopleth

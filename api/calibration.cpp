@@ -1,6 +1,7 @@
 #include "api/calibration.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "analysis/evidence_of_fit.hpp"
 #include "api/measured_runs.hpp"
@@ -10,6 +11,7 @@
 #include "models/core/text.hpp"
 #include "models/machine/profile.hpp"
 #include "models/readers/json_rows.hpp"
+#include "models/readers/logged_runs.hpp"
 
 namespace isopleth::api {
 namespace {
@@ -17,25 +19,27 @@ namespace {
 /// Everything that was measured.
 struct Measurements {
   std::vector<MeasuredRun> runs;
-  /// The constants that logs fix, and the tool behind each.
-  std::map<std::size_t, double> known;
+  /// The constants that logs show, and the tool behind each.
+  LoggedConstants known;
   std::map<std::size_t, std::string> tools;
   std::vector<std::string> sources;
+  /// The logs of one tool are the rows of one table.
+  std::map<const LogReader*, std::size_t> tables_of_logs;
 };
 
 /// The runs in the log, if it has any.
 Table add_log(Measurements& measured, const LogReader& reader, const InputFile& file,
               PointRequest& request, const Context& context, const CalibrationQuery& query) {
   Table runs;
-  std::map<std::size_t, double> constants;
+  LoggedConstants constants;
   std::vector<std::string> notices;
   reader.read({file, request, query.only, notices, runs, constants});
   std::ranges::for_each(notices, context.notify);
-  for (const auto& [constant, value] : constants) {
+  for (const auto& [constant, logged] : constants) {
     measured.tools.emplace(constant, reader.name);
-    if (measured.known.emplace(constant, value).second) continue;
+    if (keep_logged(measured.known, constant, logged)) continue;
     context.notify(fmt::format("{}: its {} of {:.3g} gives way to an earlier log's", file.origin,
-                               request.spec().constants[constant].name, value));
+                               request.spec().constants[constant].name, logged.value));
   }
   return runs;
 }
@@ -51,11 +55,29 @@ void add_file(Measurements& measured, const InputFile& file, PointRequest& reque
   if (!is_log) at(file.origin, [&] { keep_only(table, query.only); });
   measured.sources.push_back(std::filesystem::path(file.origin).filename());
   if (is_log && table.columns.empty()) return;
+  std::size_t number = measured.sources.size();
+  if (is_log) number = measured.tables_of_logs.emplace(*reader, number).first->second;
   for (MeasuredRun& run : read_measured_runs(request, table, file.origin,
                                              is_log ? std::vector<std::string>{} : query.keep)) {
-    run.table = measured.sources.size();
+    run.table = number;
     measured.runs.push_back(std::move(run));
   }
+}
+
+/// A constant that a log fixed varies alone, by about what repeats of such a measurement differ.
+void fix_in_covariance(Covariance& covariance, std::size_t constant) {
+  constexpr double repeatability = 0.03;
+  for (std::size_t i = covariance.entries.size(); i-- > 0;) {
+    if (covariance.entries[i].constant != constant) continue;
+    const auto place = static_cast<std::ptrdiff_t>(i);
+    covariance.entries.erase(covariance.entries.begin() + place);
+    covariance.rows.erase(covariance.rows.begin() + place);
+    for (std::vector<double>& row : covariance.rows | std::views::drop(place))
+      row.erase(row.begin() + place);
+  }
+  covariance.entries.push_back({.constant = constant});
+  covariance.rows.emplace_back(covariance.entries.size(), 0.0).back() =
+      repeatability * repeatability;
 }
 
 /// What the starting profile set stays, under what has now been found.
@@ -69,16 +91,20 @@ std::string profile_text(PointRequest& request, const Measurements& measured,
                 request.settings.files_behind(parameter, request.point.values[parameter]).back(),
                 spec)
           : Profile();
-  for (const auto& [constant, value] : measured.known) {
+  Evidence evidence = evidence_of_fit(spec, calibration, profile.evidence());
+  for (const auto& [constant, logged] : measured.known) {
     profile.drop_factors(constant);
-    profile.set({}, constant, value, "measured by " + measured.tools.at(constant));
+    profile.set(
+        {}, constant, logged.value,
+        (logged.is_fixed ? "measured by " : "only bounded by ") + measured.tools.at(constant));
+    if (logged.is_fixed) fix_in_covariance(evidence.covariance, constant);
   }
   for (const FittedConstant& fitted : calibration.constants) {
     if (!calibration.has_factors) profile.drop_factors(fitted.constant);
     profile.set(fitted.scope, fitted.constant, fitted.value,
                 fitted.is_pinned ? "" : "not pinned down by the data");
   }
-  profile.set_evidence(evidence_of_fit(spec, calibration, profile.evidence()));
+  profile.set_evidence(std::move(evidence));
   return profile.text(spec, description);
 }
 
@@ -101,8 +127,16 @@ void add_sections(Answer& answer, const ModelSpec& spec, const Measurements& mea
   }
   if (errors.size() > 1) answer.add_section("Mean (and median) absolute error", errors);
   Lines pinned = {{"constant", "from", "to", "give or take"}};
-  for (const auto& [constant, value] : measured.known)
-    pinned.push_back({spec.constants[constant].name, {}, value, measured.tools.at(constant)});
+  Lines bounded;
+  for (const auto& [constant, logged] : measured.known) {
+    const std::string& name = spec.constants[constant].name;
+    if (logged.is_fixed) {
+      pinned.push_back({name, {}, logged.value, measured.tools.at(constant)});
+    } else {
+      bounded.push_back({name, logged.value});
+    }
+  }
+  answer.add_section("Only bounded by a log, and started at", bounded);
   for (const FittedConstant& fitted : calibration.constants) {
     if (fitted.is_pinned)
       pinned.push_back({name_of(fitted, spec), fitted.start, fitted.value,
@@ -126,6 +160,36 @@ void add_sections(Answer& answer, const ModelSpec& spec, const Measurements& mea
   answer.add_texts("Not pinned down, and left where they started", unmoved, Section::Form::words);
 }
 
+void add_outliers(Answer& answer, const ModelSpec& spec, const std::vector<MeasuredRun>& runs,
+                  const std::vector<Outlier>& outliers) {
+  constexpr std::size_t most_warnings = 10;
+  std::vector<std::string> places;
+  std::vector<std::string> ids;
+  for (const auto& [index, metric, predicted] : outliers) {
+    const MeasuredRun& run = runs[index];
+    const double measured = run.measured.at(metric);
+    if (!index_of(places, run.place)) {
+      places.push_back(run.place);
+      if (!run.id.empty()) ids.push_back(run.id);
+    }
+    if (places.size() > most_warnings) continue;
+    answer.notices.push_back(fmt::format(
+        "warning: {}{} looks like an outlier and is left out: its {} of {} is {} times the {} that "
+        "the other rows predict",
+        run.place, run.id.empty() ? "" : " (" + run.id + ")", spec.metrics[metric].name,
+        readable_number(measured), readable_number(measured / predicted),
+        readable_number(predicted)));
+  }
+  if (places.size() > most_warnings) {
+    answer.notices.push_back(
+        fmt::format("warning: so are {} more rows; --format json lists them all",
+                    places.size() - most_warnings));
+  }
+  answer.add({{{"outlying_rows"}, std::uint64_t{places.size()}}});
+  answer.add_details({{{"outliers"}, text_or_nothing(join(places, "; "))},
+                      {{"outlier_ids"}, text_or_nothing(join(ids, "; "))}});
+}
+
 Answer report_fit(const ModelSpec& spec, const std::string& output, const Measurements& measured,
                   const Calibration& calibration) {
   std::vector<std::string> unpinned;
@@ -142,6 +206,7 @@ Answer report_fit(const ModelSpec& spec, const std::string& output, const Measur
       {{"cross_validated_error"},
        calibration.errors.empty() ? no_value : calibration.errors.front().cross_validated.mean},
       {{"rows_predicted_infeasible"}, std::uint64_t{calibration.predicted_infeasible.size()}}};
+  add_outliers(answer, spec, measured.runs, calibration.outliers);
   add_sections(answer, spec, measured, calibration);
   for (const MetricErrors& errors : calibration.errors) {
     const std::string& metric = spec.metrics[errors.metric].name;

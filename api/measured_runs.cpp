@@ -48,6 +48,7 @@ std::vector<MeasuredRun> runs_in(PointRequest& request, const Table& table,
   std::vector<MeasuredRun> runs;
   for (std::size_t row = 0; row < given.rows; ++row) {
     MeasuredRun run{.place = given.place_of(row), .point = request.point};
+    if (const auto id = index_named(table.columns, "id")) run.id = table.rows[row].cells[*id];
     points.move_to(row, run.point);
     run.fidelity = request.options_at(run.point).fidelity;
     run.measured = measurements(table, table.rows[row], columns, spec, run.place, 1e-12);

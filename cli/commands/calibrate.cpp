@@ -7,7 +7,8 @@ Action calibrate_command(Arguments& arguments) {
   const auto& model = arguments.required("MODEL", "NAME", "See `isopleth models`");
   const auto& first = arguments.required(
       "TABLE", "FILE",
-      "Runs or requests with measured_* columns, vLLM benchmark results, or an nccl-tests log");
+      "Runs or requests with measured_* columns, vLLM or SGLang benchmark results, or a log of "
+      "Megatron-LM, torchtitan or nccl-tests");
   const auto& rest =
       arguments.repeated("MORE", "FILE|NAME=VALUE",
                          "More tables and logs, and parameters; profile= is where the fit starts");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -102,6 +103,25 @@ struct LinkMeasurement {
   BytesPerSecond bandwidth = 0;
   /// For one step of a ring; only a reduction shows it.
   std::optional<Seconds> hop_latency{};
+  /// Only an all-reduce has ways to send less than a ring does.
+  bool is_all_reduce = false;
+  /// Whether it did go round rings, where the log names the algorithm.
+  std::optional<bool> used_rings{};
+};
+
+struct LoggedConstant {
+  double value = 0;
+  /// Whether the log shows it. Otherwise the log only bounds it, and a fit starts from the value.
+  bool is_fixed = true;
+};
+
+/// By constant.
+using LoggedConstants = std::map<std::size_t, LoggedConstant>;
+
+struct LinkReading {
+  LoggedConstants constants{};
+  /// Sentences on how the measurement was understood, where that is not plain.
+  std::vector<std::string> notes{};
 };
 
 }  // namespace isopleth

@@ -56,8 +56,7 @@ ConstantsAt Model::constants_at(const Point& /*point*/) const {
   throw InputError("{} has no constants to calibrate", spec().name);
 }
 
-std::map<std::size_t, double> Model::constants_from(const LinkMeasurement& /*link*/,
-                                                    const Point& /*point*/) const {
+LinkReading Model::constants_from(const LinkMeasurement& /*link*/, const Point& /*point*/) const {
   throw InputError("{} has no network constants for an nccl-tests log to set", spec().name);
 }
 

@@ -211,8 +211,8 @@ class Model {
   [[nodiscard]] virtual EvidenceAt evidence_at(const Point& /*point*/) const { return {}; }
 
   /// The constants that a measurement of the network fixes, on the hardware of `point`.
-  [[nodiscard]] virtual std::map<std::size_t, double> constants_from(const LinkMeasurement& link,
-                                                                     const Point& point) const;
+  [[nodiscard]] virtual LinkReading constants_from(const LinkMeasurement& link,
+                                                   const Point& point) const;
 };
 
 }  // namespace isopleth

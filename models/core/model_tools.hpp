@@ -46,9 +46,9 @@ struct LogCall {
   const std::vector<std::string>& only;
   std::vector<std::string>& notices;
   /// A reader fills in either: a table of runs with `measured_*` columns, or constants of the model
-  /// that the log fixes outright.
+  /// that the log shows outright.
   Table& runs;
-  std::map<std::size_t, double>& constants;
+  LoggedConstants& constants;
 };
 
 struct LogReader {

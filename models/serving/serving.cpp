@@ -1,7 +1,6 @@
 #include "models/serving/serving.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "models/core/text.hpp"
 #include "models/machine/link_constants.hpp"
@@ -63,11 +62,11 @@ class ServingModel final : public Model {
   }
 
   /// Bandwidths only: engines replace the library's small collectives with their own.
-  [[nodiscard]] std::map<std::size_t, double> constants_from(const LinkMeasurement& link,
-                                                             const Point& point) const override {
+  [[nodiscard]] LinkReading constants_from(const LinkMeasurement& link,
+                                           const Point& point) const override {
     const SetupSources& setup = sources_.setup;
     return link_constants(spec(), link, setup.gpu(point), setup.deployment(point).fabric,
-                          serving::constants_from(setup.constants(point)).scale_up_efficiency);
+                          constants_at(point).values);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "models/machine/nccl_reader.hpp"
 #include "models/training/constants.hpp"
+#include "models/training/deploy/log_readers.hpp"
 #include "models/training/reasons.hpp"
 #include "models/training/results/intervals.hpp"
 
@@ -22,7 +23,7 @@ ModelSpec outline() {
       .fill_metric = "memory_fill",
       .held_out_group = "LLM",
       .held_out_name = "LLM shapes",
-      .log_readers = {&nccl_reader()},
+      .log_readers = {&megatron_reader(), &torchtitan_reader(), &nccl_reader()},
       .assumptions =
           {
               "Any failure sends every island back to the last checkpoint, and a spare is at hand.",

@@ -1,6 +1,5 @@
 #include "models/training/training.hpp"
 
-#include <map>
 #include <tuple>
 
 #include "models/core/error.hpp"
@@ -60,14 +59,11 @@ class TrainingModel final : public Model {
     return sources_.profile(point).evidence();
   }
 
-  [[nodiscard]] std::map<std::size_t, double> constants_from(const LinkMeasurement& link,
-                                                             const Point& point) const override {
-    const Setup setup = sources_.on_gpu({}, sources_.gpu(point), point);
-    Setup ideal = setup;
-    ideal.constants.scale_up_efficiency = 1;
-    ideal.constants.nic_efficiency = 1;
-    return link_constants(spec(), link, *setup.gpu, declarations().in.hardware.fabric(point, ideal),
-                          setup.constants.scale_up_efficiency);
+  [[nodiscard]] LinkReading constants_from(const LinkMeasurement& link,
+                                           const Point& point) const override {
+    const Gpu& gpu = sources_.gpu(point);
+    return link_constants(spec(), link, gpu, declarations().in.hardware.ideal_fabric(point, gpu),
+                          constants_at(point).values);
   }
 
  private:

@@ -19,6 +19,7 @@ OWN_FILES = {
     "runs.csv": "llm,gpus_per_island,tp,measured_step_time_s\nllama-3.1-8b,64,2,9\n"
                 "llama-3.1-8b,32,4,19\n",
     "all_reduce.log": "# busbw\n" + (SEEDS / "nccl.txt").read_text(),
+    "megatron.log": (SEEDS / "megatron.log").read_text(),
     "results.jsonl": (SEEDS / "vllm.json").read_text().replace('"m"', '"llama-3.1-8b"'),
     "ours.csv": "".join((ROOT / "sweeps/examples/chat_trace.csv").open().readlines()[:100]),
     "h100_timings/gemm.csv": "op_name,gemm_dtype,m,n,k,latency\ngemm,bfloat16,1,8192,8192,0.05\n",

@@ -7,14 +7,16 @@
 #include <unistd.h>
 
 #include "hdf5_schema/journal.hpp"
+#include "models/core/model_tools.hpp"
 #include "models/core/settings.hpp"
 #include "models/core/text.hpp"
+#include "models/machine/nccl_reader.hpp"
 #include "models/readers/json_rows.hpp"
 #include "models/readers/kernel_table.hpp"
-#include "models/readers/nccl_log.hpp"
 #include "models/readers/timestamp.hpp"
 #include "models/readers/trace_file.hpp"
 #include "models/serving/deploy/benchmark_results.hpp"
+#include "models/training/deploy/log_readers.hpp"
 #include "sweeps/sweep_file.hpp"
 
 namespace isopleth {
@@ -50,6 +52,16 @@ Parser source_of(const char* model, const char* parameter, const char* others) {
   };
 }
 
+Parser log_of(const LogReader& reader) {
+  return [&reader](const InputFile& file) {
+    PointRequest request(builtin_models().find("training"), {"gpu=h200"});
+    std::vector<std::string> notices;
+    Table runs;
+    LoggedConstants constants;
+    reader.read({file, request, {}, notices, runs, constants});
+  };
+}
+
 void read_values(const InputFile& file) {
   static const std::unique_ptr<Model> running = builtin_models().find("race_time").make({});
   for (const Parameter& parameter : running->spec().parameters)
@@ -80,7 +92,9 @@ const std::map<std::string, Parser> parsers = {
     {"journal", read_journal},
     {"trace", parse_trace},
     {"kernels", parse_kernel_table},
-    {"nccl", parse_nccl_log},
+    {"nccl", log_of(nccl_reader())},
+    {"megatron", log_of(training::megatron_reader())},
+    {"torchtitan", log_of(training::torchtitan_reader())},
     {"vllm",
      [](const InputFile& file) { serving::read_benchmark_results(parse_rows(file), file.origin); }},
     {"config", source_of("floor", "llm", "")},

@@ -58,19 +58,20 @@ TEST(Table, NamesTheLineOfAFault) {
 }
 
 TEST(NcclLog, GivesTheBandwidthOfTheLargestMessageAndTheLatencyOfAHop) {
-  const LinkMeasurement link = parse_nccl_log({"log", R"(Some notes
+  const LinkMeasurement link = parse_nccl_run(log_lines({"log", R"(Some notes
 #  Rank  0 Group  0 Pid 1 on a device  0 [0x01] NVIDIA H200
 #  Rank  1 Group  0 Pid 2 on a device  1 [0x02] NVIDIA H200
 #  Rank  2 Group  0 Pid 3 on b device  0 [0x01] NVIDIA H200
 #  Rank  3 Group  0 Pid 4 on b device  1 [0x02] NVIDIA H200
 #       size    count  type redop root   time algbw busbw #wrong  time algbw busbw #wrong
            8        2 float   sum   -1   60.0  0.00  0.00      0  61.0  0.00  0.00      0
-  1000000000 25000000 float   sum   -1  20000 50.00 75.00      0 20000 50.00 75.00      0)"});
+  1000000000 25000000 float   sum   -1  20000 50.00 75.00      0 20000 50.00 75.00      0)"}),
+                                              "log");
   EXPECT_EQ(link.device, "NVIDIA H200");
   EXPECT_EQ(std::pair(link.ranks, link.nodes), std::pair(Count{4}, Count{2}));
   EXPECT_DOUBLE_EQ(link.bandwidth, 75e9);
   EXPECT_DOUBLE_EQ(link.hop_latency.value(), 10e-6);
-  EXPECT_THAT(refusal([] { parse_nccl_log({"log", "busbw"}); }), HasSubstr("fewer than two ranks"));
+  EXPECT_THAT(refusal([] { parse_nccl_run({}, "log"); }), HasSubstr("fewer than two ranks"));
 }
 
 TEST(Json, ABareInfinityIsNullButAQuotedOneIsText) {

@@ -1,12 +1,11 @@
 #include "models/serving/deploy/benchmark_reader.hpp"
 
-#include <set>
-
 #include "models/core/model_tools.hpp"
 #include "models/core/text.hpp"
 #include "models/core/units.hpp"
 #include "models/llm/checkpoint_name.hpp"
 #include "models/readers/json_rows.hpp"
+#include "models/readers/logged_runs.hpp"
 #include "models/serving/cost/speculation.hpp"
 #include "models/serving/deploy/benchmark_results.hpp"
 
@@ -74,23 +73,7 @@ BenchmarkRun::Values columns_of(BenchmarkRun run, const LogCall& call) {
     run.server["llm"] = builtin_llm_like(run.checkpoint);
   run.server["weight_dtype"] = weight_dtype_of(run, request);
   add_speculation(run, request);
-
-  std::vector<std::string> taken;
-  const auto notify = [&](const std::string& notice) {
-    if (!index_of(call.notices, notice)) call.notices.push_back(notice);
-  };
-  for (const auto& [name, value] : run.server) {
-    const std::size_t parameter = request.spec().parameter_index(name);
-    if (value.empty()) continue;
-    if (!request.gives(name)) {
-      run.load[name] = value;
-      taken.push_back(as_argument(name, value));
-    } else if (request.settings.parse(parameter, value) != request.point.values[parameter]) {
-      notify(fmt::format("warning: {} shows {}, but the {} that you gave is used", call.file.origin,
-                         as_argument(name, value), name));
-    }
-  }
-  if (!taken.empty()) notify(fmt::format("{}: taking {}", call.file.origin, join(taken, " ")));
+  run.load.merge(take_parameters(run.server, call));
   return run.load;
 }
 
@@ -108,20 +91,12 @@ void read_benchmark(const LogCall& call) {
         origin));
   }
 
-  std::vector<BenchmarkRun::Values> rows;
-  std::set<std::string> names;
   for (const BenchmarkRun& run : runs) {
     if (call.request.gives("llm") && run.checkpoint != runs.front().checkpoint)
       throw InputError("{} has runs of {} and {}; pick one with --only model_id=NAME", origin,
                        runs.front().checkpoint, run.checkpoint);
-    rows.push_back(
-        at(fmt::format("{}:{}", origin, run.line), [&] { return columns_of(run, call); }));
-    for (const auto& [name, value] : rows.back()) names.insert(name);
-  }
-  for (const std::string& name : names) call.runs.columns.push_back({.header = name, .name = name});
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    Table::Row& row = call.runs.rows.emplace_back(Table::Row{.line = runs[i].line});
-    for (const std::string& name : names) row.cells.push_back(rows[i][name]);
+    add_run(call.runs, run.line,
+            at(fmt::format("{}:{}", origin, run.line), [&] { return columns_of(run, call); }));
   }
 }
 
