@@ -14,6 +14,7 @@ add_executable(unit_tests
   models/events_test.cpp
   support/model_cases.cpp
   models/every_model_test.cpp
+  models/intervals_test.cpp
   models/llm_test.cpp
   models/machine_test.cpp
   models/racks_test.cpp

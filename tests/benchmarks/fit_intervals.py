@@ -20,7 +20,8 @@ QUANTITIES = {"training": {"step_time": ["step_time_s"]},
               "serving": {name: KINDS[name] for name in ("tpot", "throughput", "ttft")}}
 FITTED = {"training": [source.name for source in BEHIND_DEFAULT], "serving": FITTED_TABLES}
 SETTINGS = {"training": [NO_MEMORY_LIMIT], "serving": []}
-COVERED = 0.9
+# Training leaves some room for a stack as far off as Nanotron, whose runs are not counted.
+COVERED = {"training": 0.92, "serving": 0.9}
 
 
 def predict(model: str, rows: list[Row], profile: object, scratch: Path) -> list[Row]:
@@ -66,11 +67,11 @@ def weight_of(rows: int) -> float:
     return min(1, 50 / rows)
 
 
-def half_width(errors: dict[str, list[float]], without: str = "") -> float:
+def half_width(model: str, errors: dict[str, list[float]], without: str = "") -> float:
     sizes, weights = np.array(sorted(
         (error, weight_of(len(own))) for table, own in errors.items() if table != without
         for error in own)).T
-    return float(sizes[np.searchsorted(np.cumsum(weights), COVERED * weights.sum())])
+    return float(sizes[np.searchsorted(np.cumsum(weights), COVERED[model] * weights.sum())])
 
 
 def with_evidence(model: str, profile: Path, tables: list[str], half_widths: dict[str, float],
@@ -94,7 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for model, tables in FITTED.items():
             errors = blind_errors(model, Path(folder))
-            widths = {quantity: half_width(own) for quantity, own in errors.items()}
+            widths = {quantity: half_width(model, own) for quantity, own in errors.items()}
             default = ROOT / "models" / model / "profiles" / "default.toml"
             default.write_text(with_evidence(model, default, tables, widths, Path(folder)))
             print(model, widths)

@@ -74,7 +74,7 @@ def measure(model: str, scratch: Path) -> dict[tuple[str, str], list[Score]]:
 
     errors = blind_errors(model, scratch)
     for name in TABLES[model]:
-        widths = {quantity: half_width(own, without=name) for quantity, own in errors.items()}
+        widths = {quantity: half_width(model, own, name) for quantity, own in errors.items()}
         blind = blind_with_evidence(model, name, widths, scratch)
         rows = rows_of(model, name)
         score(DEFAULT, name, rows, blind)

@@ -7,7 +7,7 @@ from statistics import mean, median
 
 from blind_fits import blind_profile
 from program import SHARED, Row, ask, rewrite, table, write_table
-from serving_fit import FITTED_TABLES, PROFILES, Fit, is_fitted
+from serving_fit import is_fitted
 from serving_runs import ENGINES, KINDS, TABLES, errors, predict, rows_of
 
 PEERS = {"aic": "AIConfigurator", "blis": "BLIS", "vidur": "Vidur"}

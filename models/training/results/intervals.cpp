@@ -4,7 +4,7 @@ namespace isopleth::training {
 
 FeatureSpec declared_features() {
   // Stacks differ far more in their launches and their collectives than in their kernels.
-  constexpr double software = 0.55;
+  constexpr double software = 0.6;
   return {.shares = by_enumerator<Part, FeatureSpec::Feature>(
               {{Part::compute, {"compute", "computing"}},
                {Part::host, {"host", "waiting for the host", software}},
@@ -31,8 +31,8 @@ std::vector<Quantity> declared_quantities() {
   return {{.name = "step_time",
            .measured_as = {"step_time_s", "tokens_per_s", "tokens_per_s_per_island",
                            "tokens_per_s_per_gpu", "mfu", "wall_days"},
-           .per_error = 1.7,
-           .per_distance = 1.4,
+           .per_error = 1.75,
+           .per_distance = 1.3,
            .usual_error = 0.06}};
 }
 
