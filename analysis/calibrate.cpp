@@ -225,18 +225,23 @@ class Calibrator {
         if (spread.is_suspect(error)) outliers_.insert(one);
       });
     }
-    if (outliers_.empty()) return with_all;
+    // Those that are cleared rejoin the fit, and may then clear others.
+    while (!outliers_.empty()) {
+      Solution without = fit(everything_);
+      if (!clear_suspects(without)) return without;
+    }
+    return with_all;
+  }
 
+  /// Whether a fit without them explains any.
+  bool clear_suspects(const Solution& solution) {
     const std::size_t suspects = outliers_.size();
-    Solution without = fit(everything_);
-    for_each_residual(
-        without.unknowns, [&](Measurement one, double error, const ErrorSpread& spread) {
-          if (outliers_.contains(one) &&
-              !(spread.is_outlier(error, 0) && spread.is_outlier(error, variance_of(one, without))))
-            outliers_.erase(one);
-        });
-    if (outliers_.empty()) return with_all;
-    return outliers_.size() == suspects ? without : fit(everything_);
+    const auto judge = [&](Measurement one, double error, const ErrorSpread& spread) {
+      if (outliers_.contains(one) && !spread.is_outlier(error, variance_of(one, solution)))
+        outliers_.erase(one);
+    };
+    for_each_residual(solution.unknowns, judge);
+    return outliers_.size() < suspects;
   }
 
   Solution fit(const std::vector<std::size_t>& runs) {

@@ -17,9 +17,11 @@ std::size_t colour_code_length(std::string_view text) {
 }
 
 std::string plain_line(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
   std::string plain;
   while (!text.empty()) {
-    const std::size_t code = colour_code_length(text);
+    const std::size_t code =
+        text.starts_with(no_break_space) ? no_break_space.size() : colour_code_length(text);
     const bool is_blank = code > 0 || static_cast<unsigned char>(text.front()) <= ' ';
     if (!is_blank) {
       plain += text.front();

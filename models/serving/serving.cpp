@@ -64,9 +64,9 @@ class ServingModel final : public Model {
   /// Bandwidths only: engines replace the library's small collectives with their own.
   [[nodiscard]] LinkReading constants_from(const LinkMeasurement& link,
                                            const Point& point) const override {
-    const SetupSources& setup = sources_.setup;
-    return link_constants(spec(), link, setup.gpu(point), setup.deployment(point).fabric,
-                          constants_at(point).values);
+    const Gpu& gpu = sources_.setup.gpu(point);
+    const Fabric ideal = declarations().in.setup.hardware.gpu.fabric(point, gpu, link.ranks);
+    return link_constants(spec(), link, gpu, ideal, constants_at(point).values);
   }
 
  private:
