@@ -20,7 +20,8 @@ void read_nccl_run(const LogCall& call, const std::vector<LogLine>& lines,
   }
   const LinkReading reading =
       at(place, [&] { return settings.model().constants_from(link, point.point()); });
-  for (const std::string& note : reading.notes) call.notices.push_back(place + ": " + note);
+  for (const std::string& note : reading.notes)
+    call.notices.push_back(fmt::format("{}: {}", place, note));
   for (const auto& [constant, logged] : reading.constants)
     keep_logged(call.constants, constant, logged);
 }
