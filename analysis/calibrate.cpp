@@ -244,8 +244,8 @@ class Calibrator {
     return outliers_.size() < suspects;
   }
 
-  Solution fit(const std::vector<std::size_t>& runs) {
-    if (unknowns_.count() == 0) return {};
+  /// One for each residual of these runs.
+  [[nodiscard]] std::vector<double> weights_of(const std::vector<std::size_t>& runs) const {
     std::map<std::size_t, double> table_lengths;
     for (const std::size_t run : runs) ++table_lengths[runs_[run].table];
     const auto tables = static_cast<double>(table_lengths.size());
@@ -258,7 +258,12 @@ class Calibrator {
         weights.push_back(outliers_.contains({run, metric}) ? 0 : weight);
       if (fill_) weights.push_back(weight);
     }
+    return weights;
+  }
 
+  Solution fit(const std::vector<std::size_t>& runs) {
+    if (unknowns_.count() == 0) return {};
+    const std::vector<double> weights = weights_of(runs);
     const auto update = [&](const VectorXd& position, std::optional<std::size_t> changed,
                             VectorXd& result) {
       context_.throw_if_stopped();
