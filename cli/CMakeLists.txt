@@ -1,6 +1,6 @@
 isopleth_library(cli
   SOURCES cli.cpp printer.cpp table_layout.cpp commands/catalog.cpp commands/eval.cpp
-          commands/llm.cpp commands/model_command.cpp commands/models.cpp
+          commands/launch.cpp commands/llm.cpp commands/model_command.cpp commands/models.cpp
   PUBLIC isopleth::core
   PRIVATE isopleth::api CLI11::CLI11)
 target_include_directories(isopleth_cli PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"

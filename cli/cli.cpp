@@ -34,6 +34,7 @@ struct Command {
 std::vector<Command> commands_for(const Catalog& catalog) {
   std::vector<Command> commands = {
       {"eval", "Explain one point of a model, or evaluate a table of points", eval_command},
+      {"launch", "Print the command that starts a plan in its framework or engine", launch_command},
 #ifndef ISOPLETH_CALCULATOR
       {"run", "Run a sweep into a cube, on all cores or all MPI ranks; run again, it resumes",
        run_command},

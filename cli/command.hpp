@@ -52,6 +52,7 @@ Action catalog_command(Arguments& arguments);
 Action eval_command(Arguments& arguments);
 Action export_command(Arguments& arguments);
 Action info_command(Arguments& arguments);
+Action launch_command(Arguments& arguments);
 Action llm_command(Arguments& arguments);
 Action models_command(Arguments& arguments);
 Action pareto_command(Arguments& arguments);

@@ -1,4 +1,4 @@
-#include "api/points.hpp"
+#include "api/launch.hpp"
 #include "cli/command.hpp"
 
 namespace isopleth::cli {
@@ -10,6 +10,8 @@ Action eval_command(Arguments& arguments) {
   const auto& points =
       arguments.optional("--points", "TABLE",
                          "Evaluate each row of this table; its values win over the command line's");
+  const auto& from = arguments.optional(
+      "--from", "FILE", "Read the plan from a launch command or config; NAME=VALUE wins over it");
   const auto& keep =
       arguments.repeated("--keep", "COLUMN", "Pass this column of the table through");
   const auto& timeline = arguments.optional(
@@ -24,10 +26,12 @@ Action eval_command(Arguments& arguments) {
                                 metrics};
     if (!points) {
       if (!keep.empty()) throw InputError("--keep goes with --points");
+      if (from) return api::evaluate_from(call.context, *from, query, {timeline, records});
       return api::evaluate(call.context, query, {timeline, records});
     }
-    if (timeline || records)
-      throw InputError("--timeline and --per-request show one point; leave out --points");
+    if (from || timeline || records)
+      throw InputError(
+          "--from, --timeline and --per-request are for one point; leave out --points");
     call.printer.prefer(Format::csv);
     api::evaluate_file(
         call.context, query,

@@ -21,8 +21,10 @@
 
 namespace isopleth {
 
+struct Launcher;
 struct LogReader;
 struct ModelCommand;
+struct Planner;
 struct Records;
 struct Timeline;
 struct TrialRules;
@@ -76,6 +78,9 @@ struct ModelSpec {
   std::vector<Quantity> quantities{};
   /// How its plans shrink to runs that are worth measuring; see model_tools.hpp.
   const TrialRules* trials = nullptr;
+  /// For `recommend` and `launch`; see planner.hpp and launcher.hpp.
+  const Planner* planner = nullptr;
+  const Launcher* launcher = nullptr;
 
   /// Declares a parameter, whose kind follows from `T`: `double`, `Count`, `bool`, an enumeration
   /// whose `EnumNames` list the `choices`, or `std::size_t` for a source, counted in the order
