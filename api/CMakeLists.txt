@@ -7,6 +7,7 @@ isopleth_library(api
 if(NOT ISOPLETH_CALCULATOR)
   target_sources(isopleth_api PRIVATE
     calibration.cpp cube_text.cpp info.cpp measured_runs.cpp questions.cpp regimes.cpp runs.cpp
-    scaling.cpp submit.cpp validate.cpp winners.cpp)
+    scaling.cpp submit.cpp validate.cpp winners.cpp
+    recommend/page.cpp recommend/question.cpp recommend/recommend.cpp recommend/study_folder.cpp)
   target_link_libraries(isopleth_api PUBLIC isopleth::orchestrator isopleth::slurm)
 endif()

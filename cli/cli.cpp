@@ -33,6 +33,10 @@ struct Command {
 
 std::vector<Command> commands_for(const Catalog& catalog) {
   std::vector<Command> commands = {
+#ifndef ISOPLETH_CALCULATOR
+      {"recommend", "Find the best plan for an LLM and its GPUs, with the command that starts it",
+       recommend_command},
+#endif
       {"eval", "Explain one point of a model, or evaluate a table of points", eval_command},
       {"launch", "Print the command that starts a plan in its framework or engine", launch_command},
 #ifndef ISOPLETH_CALCULATOR

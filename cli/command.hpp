@@ -57,6 +57,7 @@ Action llm_command(Arguments& arguments);
 Action models_command(Arguments& arguments);
 Action pareto_command(Arguments& arguments);
 Action plan_command(Arguments& arguments);
+Action recommend_command(Arguments& arguments);
 Action regimes_command(Arguments& arguments);
 Action run_command(Arguments& arguments);
 Action scaling_command(Arguments& arguments);

@@ -144,10 +144,20 @@ void Walk::descend(std::size_t level, Place outer) {
                       .blocked = has_rules ? apply(loop.rules, outer.blocked) : outer.blocked};
     if (is_innermost) {
       visit(place);
-    } else {
+    } else if (!is_outranked(level, place)) {
       descend(level + 1, place);
     }
   }
+}
+
+/// Whether the loops within are all candidates that a formula has ruled out, in a cell that has a
+/// better one already.
+bool Walk::is_outranked(std::size_t level, const Place& place) const {
+  return place.blocked != unblocked && objective_ &&
+         std::ranges::all_of(
+             std::span(loops_).subspan(level + 1),
+             [](const Loop& inner) { return inner.cell_stride == 0 || inner.count == 1; }) &&
+         values_.standings[place.cell].tier < miss_tier(place.blocked);
 }
 
 void Walk::visit(const Place& place) {

@@ -84,6 +84,7 @@ class Walk {
   Rules nest_loops(const Box& cells, const Shape& tile, const Box& candidates);
   std::size_t apply(const Rules& rules, std::size_t blocked);
   void descend(std::size_t level, Place outer);
+  [[nodiscard]] bool is_outranked(std::size_t level, const Place& place) const;
   void visit(const Place& place);
   void judge(const Place& place);
   bool prevails(const Place& place, std::uint32_t tier, float score);

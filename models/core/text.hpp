@@ -14,6 +14,9 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// "a, b and c".
+std::string join_with_and(std::vector<std::string> parts);
+
 /// The trimmed pieces between any of `separators`, without the empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators = " ");
 

@@ -15,6 +15,7 @@ isopleth_library(training
           event/layer_plans.cpp event/schedules.cpp event/step.cpp
           parameters/memory.cpp parameters/sites_file.cpp
           plan/explain.cpp plan/fleet.cpp plan/sources.cpp plan/wide_area.cpp
+          recommend/planner.cpp recommend/space.cpp
           results/bill.cpp results/diagnostics.cpp results/intervals.cpp results/memory_metrics.cpp
           results/power_metrics.cpp results/reporter.cpp results/step_metrics.cpp
   PUBLIC isopleth::core isopleth::machine isopleth::llm

@@ -4,6 +4,7 @@
 #include "models/training/constants.hpp"
 #include "models/training/deploy/log_readers.hpp"
 #include "models/training/reasons.hpp"
+#include "models/training/recommend/planner.hpp"
 #include "models/training/results/intervals.hpp"
 
 namespace isopleth::training {
@@ -36,6 +37,7 @@ ModelSpec outline() {
           },
       .features = declared_features(),
       .quantities = declared_quantities(),
+      .planner = &planner(),
   };
 }
 

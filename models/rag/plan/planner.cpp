@@ -3,17 +3,18 @@
 #include <cmath>
 #include <tuple>
 
+#include "models/serving/cost/layout_space.hpp"
+
 namespace isopleth::rag {
 namespace {
 
 constexpr std::size_t shortlist = 3;
-constexpr Count widest_tp = 8;
 constexpr Count most_concurrency = 1 << 16;
 
-class Planner {
+class DeploymentFinder {
  public:
-  Planner(const Point& point, const ServingSide& side, const Pipeline& pipeline,
-          Bytes small_weights)
+  DeploymentFinder(const Point& point, const ServingSide& side, const Pipeline& pipeline,
+                   Bytes small_weights)
       : point_(point),
         side_(side),
         pipeline_(pipeline),
@@ -21,7 +22,7 @@ class Planner {
         limit_(fixed_.latency_slo_ms * millisecond) {}
 
   std::optional<Plan> choose(const EvaluatorOptions& options) {
-    for (const Count tp : choices(fixed_.tp, powers_of(2, std::min(widest_tp, hardware_.gpus))))
+    for (const Count tp : choices(fixed_.tp, serving::layout_space::tp(hardware_.gpus)))
       add_placements(tp);
     rank();
     if (options.fidelity == Fidelity::event) {
@@ -135,7 +136,7 @@ class Planner {
 std::optional<Plan> choose_plan(const Point& point, const ServingSide& side,
                                 const Pipeline& pipeline, Bytes small_weights,
                                 const EvaluatorOptions& options) {
-  return Planner(point, side, pipeline, small_weights).choose(options);
+  return DeploymentFinder(point, side, pipeline, small_weights).choose(options);
 }
 
 Stage limiting_stage(const Plan& plan) {

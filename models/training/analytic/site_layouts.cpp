@@ -3,21 +3,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "models/training/cost/layout_space.hpp"
+
 namespace isopleth::training {
 namespace {
-
-constexpr Count most_tp = 64;
-constexpr Count most_cp = 32;
-constexpr Count most_vpp = 12;
-constexpr Count largest_micro_batch = 64;
-
-std::vector<Count> divisors(Count whole, Count greatest) {
-  std::vector<Count> result;
-  for (Count part = 1; part <= std::min(whole, greatest); ++part) {
-    if (whole % part == 0) result.push_back(part);
-  }
-  return result;
-}
 
 class LayoutFinder {
  public:
@@ -28,9 +17,9 @@ class LayoutFinder {
     Layout layout = search_.start;
     const Count gpus = layout.fabric.gpus;
     found_.peak = real(gpus) * setup_.gpu->peak(layout.precision);
-    for (const Count tp : choices(fixed_.tp, divisors(gpus, most_tp))) {
-      for (const Count pp : choices(fixed_.pp, divisors(gpus, setup_.layers()))) {
-        for (const Count cp : choices(fixed_.cp, divisors(layout.seq_len, most_cp))) {
+    for (const Count tp : choices(fixed_.tp, layout_space::tp(gpus))) {
+      for (const Count pp : choices(fixed_.pp, layout_space::pp(gpus, setup_.layers()))) {
+        for (const Count cp : choices(fixed_.cp, layout_space::cp(layout.seq_len))) {
           layout.tp = tp;
           layout.pp = pp;
           layout.cp = cp;
@@ -53,12 +42,10 @@ class LayoutFinder {
   }
 
   void try_division(Layout layout) {
-    // With flash attention, selective recomputation costs time and saves next to nothing.
-    std::vector recomputes = {Recompute::none, Recompute::full};
-    if (!layout.flash_attention) recomputes.push_back(Recompute::selective);
+    const std::vector<Recompute> recomputes = layout_space::recompute(layout.flash_attention);
     const Count experts = setup_.experts();
     for (const Count ep :
-         experts > 0 ? choices(fixed_.ep, divisors(experts, experts)) : std::vector<Count>{1}) {
+         experts > 0 ? choices(fixed_.ep, layout_space::ep(experts)) : std::vector<Count>{1}) {
       layout.ep = ep;
       layout.place();
       if (is_blocked(why_infeasible(layout, setup_))) continue;
@@ -76,20 +63,18 @@ class LayoutFinder {
   /// A larger micro-batch never needs less memory, so the first that does not fit is the last.
   void try_micro_batches(Layout layout) {
     const std::vector<Strategy> strategies = strategies_for(layout);
-    const Count largest = search_.has_micro_batch ? layout.micro_batch : largest_micro_batch;
+    const Count largest =
+        search_.has_micro_batch ? layout.micro_batch : layout_space::largest_micro_batch;
     while (layout.micro_batch <= largest && try_layout(layout, strategies)) layout.micro_batch *= 2;
   }
 
   std::vector<Strategy> strategies_for(const Layout& layout) {
     const bool interleaves =
-        layout.pp > 1 && fixed_.schedule.value_or(Schedule::interleaved) == Schedule::interleaved;
-    const Count longest_stage = (setup_.layers() + layout.pp - 1) / layout.pp;
+        fixed_.schedule.value_or(Schedule::interleaved) == Schedule::interleaved;
     std::vector<Strategy> all;
-    // DDP is never faster than ZeRO-1, nor smaller; the same holds for GPipe against 1F1B.
-    for (const Sharding sharding : choices(fixed_.sharding, {Sharding::zero1, Sharding::zero2,
-                                                             Sharding::zero3, Sharding::hsdp})) {
+    for (const Sharding sharding : choices(fixed_.sharding, layout_space::sharding())) {
       for (const Count vpp :
-           choices(fixed_.vpp, divisors(longest_stage, interleaves ? most_vpp : 1))) {
+           choices(fixed_.vpp, layout_space::vpp(setup_.layers(), interleaves ? layout.pp : 1))) {
         Strategy strategy =
             strategy_for(layout, {fixed_.schedule, vpp, sharding, fixed_.shard_group});
         if (!fixed_.sharding && sharding_in_effect(strategy, layout) != sharding) continue;

@@ -56,8 +56,7 @@ struct LayoutSearch {
   Bytes capacity = 0;
 };
 
-/// Tries all that is not fixed. Precision changes the numerics and is never chosen; flash attention
-/// never loses.
+/// Tries all of layout_space.hpp that is not fixed.
 SiteLayouts find_layouts(const Setup& setup, const LayoutSearch& search, StageMaps& maps);
 
 }  // namespace isopleth::training

@@ -1,0 +1,12 @@
+// How `recommend` searches for a plan of training.
+#pragma once
+
+namespace isopleth {
+struct Planner;
+}
+
+namespace isopleth::training {
+
+const Planner& planner();
+
+}  // namespace isopleth::training
