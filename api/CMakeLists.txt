@@ -6,6 +6,6 @@ isopleth_library(api
 if(NOT ISOPLETH_CALCULATOR)
   target_sources(isopleth_api PRIVATE
     calibration.cpp cube_text.cpp info.cpp measured_runs.cpp questions.cpp regimes.cpp runs.cpp
-    scaling.cpp submit.cpp validate.cpp winners.cpp)
+    scaling.cpp submit.cpp suggest.cpp validate.cpp winners.cpp)
   target_link_libraries(isopleth_api PUBLIC isopleth::orchestrator isopleth::slurm)
 endif()

@@ -91,23 +91,25 @@ std::vector<Value> CellColumns::values(const Row& row) const {
 }
 
 void add_plans(Answer& answer, RowSink& rows, const Scan& scan, std::span<const Index> cells,
-               PlanTrust& trust, const ExtraColumn& extra) {
+               PlanTrust& trust, const std::vector<ExtraColumn>& extras) {
   constexpr std::size_t most_commands = 5;
   const CellColumns columns(scan, true);
   std::vector<Heading> headings = columns.headings();
   std::ranges::copy(trust.interval_headings(), std::back_inserter(headings));
-  if (!extra.values.empty()) headings.push_back(extra.heading);
+  for (const ExtraColumn& extra : extras) headings.push_back(extra.heading);
   headings.push_back({.name = "caveats", .is_detail = true});
   headings.push_back({.name = "command", .is_detail = true});
   rows.begin(headings);
   std::vector<std::string> commands;
   std::vector<std::vector<std::string>> caveats;
-  auto extra_value = extra.values.begin();
+  std::size_t plan = 0;
   scan.for_each_row_at(cells, [&](const Row& row) {
     std::vector<Value> values = columns.values(row);
     const PlanTrust::Found found = trust.of(row);
     for (const double end : found.interval_ends) values.emplace_back(static_cast<float>(end));
-    if (!extra.values.empty()) values.push_back(*extra_value++);
+    for (const ExtraColumn& extra : extras)
+      values.push_back(plan < extra.values.size() ? extra.values[plan] : Value{});
+    ++plan;
     values.push_back(text_or_nothing(join(found.caveats, " ")));
     if (caveats.size() < most_commands) caveats.push_back(found.caveats);
     const std::string command = command_to_explain(scan, row);

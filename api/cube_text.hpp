@@ -27,14 +27,14 @@ class CellColumns {
 
 struct ExtraColumn {
   Heading heading{};
-  /// One for each cell, or none for no column.
+  /// One for each of the first cells.
   std::vector<Value> values{};
 };
 
 /// A row for each of these cells that are ok, with its caveats and the `eval` command that
 /// explains it. The answer gets those of the first few as sections.
 void add_plans(Answer& answer, RowSink& rows, const Scan& scan, std::span<const Index> cells,
-               PlanTrust& trust, const ExtraColumn& extra = {});
+               PlanTrust& trust, const std::vector<ExtraColumn>& extras = {});
 
 /// The columns that tell one line along an axis from the others.
 class LineColumns {

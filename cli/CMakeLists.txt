@@ -11,7 +11,8 @@ if(NOT ISOPLETH_CALCULATOR)
     process.cpp run_arguments.cpp commands/assemble.cpp commands/atlas.cpp commands/best.cpp
     commands/calibrate.cpp commands/export.cpp commands/info.cpp commands/pareto.cpp
     commands/plan.cpp commands/regimes.cpp commands/run.cpp commands/scaling.cpp
-    commands/search.cpp commands/sensitivity.cpp commands/submit.cpp commands/validate.cpp)
+    commands/search.cpp commands/sensitivity.cpp commands/submit.cpp
+    commands/suggest.cpp commands/validate.cpp)
 endif()
 
 # What a program with models of its own links to.

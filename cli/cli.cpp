@@ -53,6 +53,8 @@ std::vector<Command> commands_for(const Catalog& catalog) {
       {"sensitivity", "Rank the axes by how far they move a metric", sensitivity_command},
       {"atlas", "Write one HTML page to explore a cube, which works offline", atlas_command},
       {"export", "Print a cube's cells as rows", export_command},
+      {"suggest", "Pick the small runs whose measurement would most narrow a sweep's answer",
+       suggest_command},
       {"calibrate", "Fit a profile to measured runs and nccl-tests logs", calibrate_command},
 #endif
       {"models", "List the models, or one model's parameters and metrics", models_command},

@@ -62,6 +62,7 @@ Action scaling_command(Arguments& arguments);
 Action search_command(Arguments& arguments);
 Action sensitivity_command(Arguments& arguments);
 Action submit_command(Arguments& arguments);
+Action suggest_command(Arguments& arguments);
 Action validate_command(Arguments& arguments);
 
 /// One that a model offers.

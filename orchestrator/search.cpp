@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/draw_distinct.hpp"
 #include "orchestrator/search_space.hpp"
 #include "orchestrator/task_builder.hpp"
 

@@ -12,10 +12,6 @@
 
 namespace isopleth {
 
-/// `count` different numbers below `bound`, in the order drawn. More with the same seed begin with
-/// fewer.
-std::vector<Index> draw_distinct(Index bound, Index count, std::uint64_t seed);
-
 class TaskBuilder {
  public:
   /// `sweep`, `header` and `reused_cubes` must outlive it. An earlier cube comes first.

@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "api/suggest.hpp"
 #include "models/core/option_values.hpp"
 #include "python/call.hpp"
 
@@ -77,6 +78,16 @@ void bind_runs(py::module_& module) {
   module.def("plan", [](Call& call, const SweepSource& source) {
     return call.ask([&](const Context& context, RowSink&) { return api::plan(context, source); });
   });
+  module.def("suggest",
+             [](Call& call, const SweepSource& source, const Text& runs, const Text& most_gpus,
+                const Text& candidates, const Texts& keep, const Text& output) {
+               api::SuggestQuery query{
+                   .source = source, .candidates = candidates, .keep = keep, .output = output};
+               query.set_limits(runs, most_gpus);
+               return call.ask([&](const Context& context, RowSink& rows) {
+                 return api::suggest(context, query, rows);
+               });
+             });
   module.def("run", [](Call& call, Host& host, const RunRequest& request) {
     return call.ask([&](const Context& context, RowSink&) { return api::run(context, request); },
                     &host);

@@ -61,20 +61,25 @@ struct LogReader {
 struct TrialCall {
   const Model& model;
   const PointValues& plan;
-  /// Of the plan, with every usual metric; it is infeasible if the closed form cannot time it.
+  /// Of the plan, with every usual metric of the closed form.
   const Outcome& outcome;
   Count most_gpus;
+};
+
+struct TrialSize {
+  double gpus = 0;
+  /// To give a measurement, without starting up.
+  Seconds duration = 0;
 };
 
 struct TrialRules {
   /// The metrics to measure in each run.
   std::vector<std::string> measured;
-  /// For a sweep that names no goal: the metrics that its answers rest on.
+  /// Those that a sweep's answers rest on.
   std::vector<std::string> answers;
   /// Small, short runs that are like the plan. Those that cannot run are dropped later.
   std::vector<PointValues> (*shrink)(const TrialCall& call);
-  /// How long the GPUs must run to give a measurement, without starting up.
-  Seconds (*duration)(const Outcome& trial);
+  TrialSize (*size_of)(const Outcome& trial);
 };
 
 }  // namespace isopleth

@@ -1,5 +1,5 @@
 isopleth_library(serving
-  SOURCES constants.cpp declarations.cpp evaluator.cpp metrics.cpp serving.cpp
+  SOURCES constants.cpp declarations.cpp evaluator.cpp metrics.cpp serving.cpp trials.cpp
           analytic/closed_form.cpp analytic/closed_loop.cpp analytic/estimate.cpp
           analytic/gaps.cpp analytic/loops.cpp analytic/occupancy.cpp analytic/open_loop.cpp
           analytic/overflow.cpp analytic/prompt_queue.cpp analytic/service.cpp

@@ -3,6 +3,7 @@
 #include "models/machine/nccl_reader.hpp"
 #include "models/serving/deploy/benchmark_reader.hpp"
 #include "models/serving/reasons.hpp"
+#include "models/serving/trials.hpp"
 
 namespace isopleth::serving {
 
@@ -15,6 +16,7 @@ ModelSpec outline() {
   spec.reasons = declared_reasons();
   spec.bottlenecks = bottleneck_names.list();
   spec.log_readers = {&nccl_reader(), &benchmark_reader()};
+  spec.trials = &trial_rules();
   spec.held_out_group = "Layout";
   spec.held_out_name = "layouts";
   spec.record_source = "trace";

@@ -1,5 +1,5 @@
 isopleth_library(training
-  SOURCES constants.cpp declarations.cpp metrics.cpp training.cpp
+  SOURCES constants.cpp declarations.cpp metrics.cpp training.cpp trials.cpp
           analytic/batch_split.cpp analytic/evaluator.cpp analytic/island.cpp
           analytic/layer_cost.cpp analytic/scheduled_layers.cpp analytic/site_layouts.cpp
           cost/activations.cpp cost/muon.cpp

@@ -5,6 +5,7 @@
 #include "models/training/deploy/log_readers.hpp"
 #include "models/training/reasons.hpp"
 #include "models/training/results/intervals.hpp"
+#include "models/training/trials.hpp"
 
 namespace isopleth::training {
 
@@ -36,6 +37,7 @@ ModelSpec outline() {
           },
       .features = declared_features(),
       .quantities = declared_quantities(),
+      .trials = &trial_rules(),
   };
 }
 

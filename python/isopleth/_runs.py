@@ -8,12 +8,15 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _core, _text
-from ._call import InputError, Progress, as_mapping, new_call
+from ._call import InputError, Progress, as_frame, as_mapping, new_call
 from ._model import Model, name_and_models
 from ._text import Names, Path
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # A file, or a mapping with a file's tables.
 Sweep = Path | Mapping[str, object]
@@ -137,3 +140,13 @@ def plan(sweep: Sweep, *, set: Mapping[str, object] | None = None, fidelity: str
     """Checks a sweep, and estimates its time and disk."""
     source, own = Run(sweep, "", set, fidelity, seed, models).source()
     return as_mapping(_core.plan(new_call(own), source))
+
+
+def suggest(sweep: Sweep, *, runs: int | None = None, max_gpus: int | None = None,
+            candidates: Path | None = None, keep: Names = (), output: Path | None = None,
+            set: Mapping[str, object] | None = None, seed: int | None = None) -> DataFrame:
+    """The runs that would most narrow a sweep's answer. Filled in, they go to `calibrate`."""
+    source, own = Run(sweep, "", set, seed=seed).source()
+    return as_frame(_core.suggest(new_call(own), source, _text.optional(runs),
+                                  _text.optional(max_gpus), _text.optional(candidates),
+                                  _text.listed(keep), _text.optional(output)))
