@@ -119,7 +119,7 @@ std::vector<Shift> VariedConstants::draw(std::size_t pairs) const {
 std::size_t affordable_evaluations(const Model& model, const std::vector<std::size_t>& wanted) {
   // A sweep reuses most of each evaluation, which a change of the constants does not allow.
   constexpr double seconds_in_a_sweep = 0.12;
-  constexpr double most = 40'000;
+  constexpr double most = 20'000;
   constexpr double evaluations_in_a_search = 10;
   const ModelSpec& spec = model.spec();
   // Long inputs, such as traces, show in the time of the last fidelity.

@@ -1,7 +1,7 @@
 """Five suggested runs against five random ones, on every measured table.
 
 Each fit starts from a profile that has not seen the table, and is scored on the table's other rows.
-The sweep is the table's own plans. A folder of MODEL/TABLE.toml may be given for those profiles.
+The sweep is the table's own plans.
 """
 
 import json
@@ -14,10 +14,11 @@ from statistics import mean, median
 
 import serving_runs
 import training_runs
+from blind_fits import TABLES, blind_profile, rows_of
 from program import Row, ask, percent, rewrite, table, write_table
 
 RUNS = 5
-DRAWS = 3
+DRAWS = 6
 MOST_ROWS = 48
 
 
@@ -62,28 +63,21 @@ def compare(model: str, rows: list[Row], start: Path, folder: Path) -> tuple[flo
 def usable(model: str, rows: list[Row], start: Path, folder: Path) -> list[Row]:
     """A sample of those that the closed form says can run."""
     rows = random.Random(0).sample(rows, min(len(rows), MOST_ROWS))
-    rows = [row | {"id": f"run{i}"} for i, row in enumerate(rows)]
+    room = {"gpu_memory": "1000 TB"} if model == "training" else {}
+    has_own = any(header.startswith("gpu_memory") for header in rows[0])
+    rows = [row | ({} if has_own else room) | {"id": f"run{i}"} for i, row in enumerate(rows)]
     answers = ask("eval", model, "--points", write_table(folder / "all.csv", rows),
                   f"profile={start}", "--fidelity", "analytic")
     return [row for row, answer in zip(rows, answers) if answer["status"] == "ok"]
 
 
-def starting_profile(model: str, name: str) -> Path:
-    if len(sys.argv) > 1:
-        return Path(sys.argv[1]).resolve() / model / f"{name}.toml"
-    from blind_fits import blind_profile
-    return Path(blind_profile(model, name))
-
-
 def main() -> None:
-    tables = [("training", source.name, source.rows())
-              for source in training_runs.WITH_PROFILES + training_runs.GUESSED]
-    tables += [("serving", name, serving_runs.rows_of(name)) for name in serving_runs.TABLES]
+    tables = [(model, name) for model, names in TABLES.items() for name in names]
     lines, ratios, short = [], [], []
-    for model, name, rows in tables:
-        start = starting_profile(model, name)
+    for model, name in tables:
+        start = blind_profile(model, name).resolve()
         with tempfile.TemporaryDirectory() as folder:
-            rows = usable(model, rows, start, Path(folder))
+            rows = usable(model, rows_of(model, name), start, Path(folder))
             if len(rows) < RUNS + 2:
                 short.append(f"`{name}`")
                 continue
@@ -96,7 +90,7 @@ def main() -> None:
     summary = (f"Suggested runs win on {sum(ratio < 1 for ratio in ratios)} of {len(ratios)} "
                f"tables, and the median ratio is {median(ratios):.2f}.")
     if short:
-        summary += f" Too few rows can run in {', '.join(short)}."
+        summary += f" Too few rows are left in {', '.join(short)}."
     rewrite("suggest.md", {"against random": f"{table(header, lines)}\n\n{summary}"})
 
 

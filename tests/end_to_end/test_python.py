@@ -368,3 +368,10 @@ def test_the_manuals_function_finds_youngs_interval(tmp_path):
     assert [row["interval"] for row in best] == pytest.approx(
         [(2 * write_time * 36000)**0.5 for write_time in (20, 300)], abs=50)
     assert call("--version").stdout.split() == ["isopleth", isopleth.__version__]
+
+
+def test_a_suggested_frame_goes_to_calibrate(tmp_path):
+    runs = isopleth.suggest({"model": "training", "fixed": PLAN}, runs=2, max_gpus=8)
+    assert list(runs.gpus_per_island) == [8, 8] and runs.measured_step_time_s.isna().all()
+    runs["measured_step_time_s"] = isopleth.evaluate_points("training", runs).step_time_s
+    assert isopleth.calibrate("training", runs, output=tmp_path / "ours.toml")["rows"] == 2
