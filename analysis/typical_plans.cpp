@@ -72,7 +72,8 @@ std::vector<PointValues> typical_plans(const Sweep& sweep, std::size_t most,
   }
   if (plans.empty() && misses.empty()) {
     throw InputError(
-        "the closed form finds no feasible plan in {}, so there is no answer to "
+        "suggest works in closed form, which finds no feasible plan in {}, so there is no answer "
+        "to "
         "narrow; in the nearest, {}",
         counted(std::min(cells, sweep.cells()), "cell"),
         nearest_reason == 0 ? "the model fails" : sweep.reasons().all[nearest_reason].meaning);
