@@ -4,6 +4,7 @@
 #include "models/serving/deploy/benchmark_reader.hpp"
 #include "models/serving/reasons.hpp"
 #include "models/serving/recommend/planner.hpp"
+#include "models/serving/trials.hpp"
 
 namespace isopleth::serving {
 
@@ -17,6 +18,7 @@ ModelSpec outline() {
   spec.bottlenecks = bottleneck_names.list();
   spec.log_readers = {&nccl_reader(), &benchmark_reader()};
   spec.planner = &planner();
+  spec.trials = &trial_rules();
   spec.held_out_group = "Layout";
   spec.held_out_name = "layouts";
   spec.record_source = "trace";

@@ -6,6 +6,7 @@
 #include "models/training/reasons.hpp"
 #include "models/training/recommend/planner.hpp"
 #include "models/training/results/intervals.hpp"
+#include "models/training/trials.hpp"
 
 namespace isopleth::training {
 
@@ -37,6 +38,7 @@ ModelSpec outline() {
           },
       .features = declared_features(),
       .quantities = declared_quantities(),
+      .trials = &trial_rules(),
       .planner = &planner(),
   };
 }
