@@ -3,7 +3,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "analysis/evidence_of_fit.hpp"
+#include "analysis/calibration/evidence_of_fit.hpp"
 #include "api/measured_runs.hpp"
 #include "models/core/model_tools.hpp"
 #include "models/core/output_file.hpp"

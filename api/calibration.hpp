@@ -1,7 +1,7 @@
 // Fits a model's profile to measurements.
 #pragma once
 
-#include "analysis/calibrate.hpp"
+#include "analysis/calibration/calibrate.hpp"
 #include "api/points.hpp"
 
 namespace isopleth::api {

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "analysis/plan_trust.hpp"
 #include "analysis/tally.hpp"
+#include "analysis/trust/plan_trust.hpp"
 #include "models/core/answer.hpp"
 #include "models/core/catalog.hpp"
 

@@ -1,7 +1,7 @@
 // Reads a table of measurements: of whole runs, or of single requests.
 #pragma once
 
-#include "analysis/calibrate.hpp"
+#include "analysis/calibration/calibrate.hpp"
 #include "api/point_table.hpp"
 
 namespace isopleth::api {

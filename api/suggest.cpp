@@ -3,9 +3,9 @@
 #include <set>
 
 #include "analysis/draw_distinct.hpp"
-#include "analysis/run_choice.hpp"
-#include "analysis/typical_plans.hpp"
-#include "analysis/varied_constants.hpp"
+#include "analysis/trust/run_choice.hpp"
+#include "analysis/trust/typical_plans.hpp"
+#include "analysis/trust/varied_constants.hpp"
 #include "api/points.hpp"
 #include "models/core/model_tools.hpp"
 #include "models/core/option_values.hpp"

@@ -1,5 +1,5 @@
 #include "analysis/near_ties.hpp"
-#include "analysis/robustness.hpp"
+#include "analysis/trust/robustness.hpp"
 #include "api/cube_text.hpp"
 #include "api/questions.hpp"
 #include "models/core/error.hpp"

@@ -24,7 +24,8 @@ struct FeatureSpec {
     std::string name;
     /// For sentences. That of a size or a kind has `{}` for the value: "{} GPUs".
     std::string phrase;
-    /// For a kind: how far the logarithm of an error moves when it changes.
+    /// How far the logarithm of an error moves when a kind changes. For a share, how far it moves
+    /// from stack to stack where that part takes all the time.
     double spread = 0;
   };
   std::vector<Feature> shares{}, sizes{}, kinds{};

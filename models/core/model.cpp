@@ -56,7 +56,15 @@ ConstantsAt Model::constants_at(const Point& /*point*/) const {
   throw InputError("{} has no constants to calibrate", spec().name);
 }
 
-LinkReading Model::constants_from(const LinkMeasurement& /*link*/, const Point& /*point*/) const {
+LinkReading Model::read_link(const LinkMeasurement& link, const Point& point) const {
+  LinkReading reading;
+  for (const auto& [constant, value] : constants_from(link, point))
+    reading.constants[constant] = {value};
+  return reading;
+}
+
+std::map<std::size_t, double> Model::constants_from(const LinkMeasurement& /*link*/,
+                                                    const Point& /*point*/) const {
   throw InputError("{} has no network constants for an nccl-tests log to set", spec().name);
 }
 

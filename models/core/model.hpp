@@ -216,8 +216,12 @@ class Model {
   [[nodiscard]] virtual EvidenceAt evidence_at(const Point& /*point*/) const { return {}; }
 
   /// The constants that a measurement of the network fixes, on the hardware of `point`.
-  [[nodiscard]] virtual LinkReading constants_from(const LinkMeasurement& link,
-                                                   const Point& point) const;
+  [[nodiscard]] virtual std::map<std::size_t, double> constants_from(const LinkMeasurement& link,
+                                                                     const Point& point) const;
+
+  /// The same, for a model that can also tell where a measurement only bounds a constant.
+  [[nodiscard]] virtual LinkReading read_link(const LinkMeasurement& link,
+                                              const Point& point) const;
 };
 
 }  // namespace isopleth

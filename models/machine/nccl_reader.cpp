@@ -19,7 +19,7 @@ void read_nccl_run(const LogCall& call, const std::vector<LogLine>& lines,
     point.give(gpu, settings.parse(gpu, name));
   }
   const LinkReading reading =
-      at(place, [&] { return settings.model().constants_from(link, point.point()); });
+      at(place, [&] { return settings.model().read_link(link, point.point()); });
   for (const std::string& note : reading.notes)
     call.notices.push_back(fmt::format("{}: {}", place, note));
   for (const auto& [constant, logged] : reading.constants)

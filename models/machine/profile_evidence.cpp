@@ -39,7 +39,8 @@ Features read_anchor(const toml::node& node, const FeatureSpec& spec) {
   for (const auto& share : spec.shares) anchor.shares.push_back(number(share.name, 0, 1, 0));
   for (const auto& size : spec.sizes)
     anchor.sizes.push_back(number(size.name, least_size, 1e30, 1));
-  for (const auto& kind : spec.kinds) anchor.kinds.push_back(node.at_path(kind.name).value_or(""));
+  for (const auto& kind : spec.kinds)
+    anchor.kinds.emplace_back(node.at_path(kind.name).value_or(""));
   return anchor;
 }
 

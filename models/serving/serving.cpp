@@ -62,8 +62,8 @@ class ServingModel final : public Model {
   }
 
   /// Bandwidths only: engines replace the library's small collectives with their own.
-  [[nodiscard]] LinkReading constants_from(const LinkMeasurement& link,
-                                           const Point& point) const override {
+  [[nodiscard]] LinkReading read_link(const LinkMeasurement& link,
+                                      const Point& point) const override {
     const Gpu& gpu = sources_.setup.gpu(point);
     const Fabric ideal = declarations().in.setup.hardware.gpu.fabric(point, gpu, link.ranks);
     return link_constants(spec(), link, gpu, ideal, constants_at(point).values);

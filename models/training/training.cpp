@@ -59,8 +59,8 @@ class TrainingModel final : public Model {
     return sources_.profile(point).evidence();
   }
 
-  [[nodiscard]] LinkReading constants_from(const LinkMeasurement& link,
-                                           const Point& point) const override {
+  [[nodiscard]] LinkReading read_link(const LinkMeasurement& link,
+                                      const Point& point) const override {
     const Gpu& gpu = sources_.gpu(point);
     return link_constants(spec(), link, gpu, declarations().in.hardware.ideal_fabric(point, gpu),
                           constants_at(point).values);

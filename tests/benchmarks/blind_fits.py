@@ -12,7 +12,7 @@ from pathlib import Path
 import serving_runs
 import training_runs
 from program import Row
-from serving_fit import Fit, Vector
+from serving_fit import PROFILES, Fit, Vector
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(os.environ.get("ISOPLETH_BLIND_FITS", SCRATCH.name))
@@ -27,7 +27,7 @@ def rows_of(model: str, table: str) -> list[Row]:
 @cache
 def serving_fit() -> tuple[Fit, Vector]:
     fit = Fit(Path(SCRATCH.name))
-    shipped = fit.point_of(training_runs.ROOT / "models/serving/profiles/default.toml")
+    shipped = fit.point_of(PROFILES / "default.toml")
     fit.differentiate(shipped)
     return fit, shipped
 

@@ -1,4 +1,4 @@
-#include "analysis/least_squares.hpp"
+#include "analysis/calibration/least_squares.hpp"
 
 #include <Eigen/Cholesky>
 

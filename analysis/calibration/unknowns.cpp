@@ -1,4 +1,4 @@
-#include "analysis/unknowns.hpp"
+#include "analysis/calibration/unknowns.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Predicts measured runs under constants of the caller's choosing.
 #pragma once
 
-#include "analysis/calibrate.hpp"
+#include "analysis/calibration/calibrate.hpp"
 #include "models/core/records.hpp"
 
 namespace isopleth {

@@ -1,4 +1,4 @@
-#include "analysis/rivals.hpp"
+#include "analysis/trust/rivals.hpp"
 
 #include <bit>
 

@@ -1,10 +1,10 @@
-#include "analysis/run_choice.hpp"
+#include "analysis/trust/run_choice.hpp"
 
 #include <cmath>
 
 #include <Eigen/Core>
 
-#include "analysis/varied_constants.hpp"
+#include "analysis/trust/varied_constants.hpp"
 #include "models/core/text.hpp"
 
 namespace isopleth {

@@ -1,8 +1,8 @@
-#include "analysis/typical_plans.hpp"
+#include "analysis/trust/typical_plans.hpp"
 
 #include "analysis/draw_distinct.hpp"
 #include "analysis/plan_points.hpp"
-#include "analysis/varied_constants.hpp"
+#include "analysis/trust/varied_constants.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 #include "sweeps/requirement.hpp"

@@ -1,4 +1,4 @@
-#include "analysis/outliers.hpp"
+#include "analysis/calibration/outliers.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "analysis/varied_constants.hpp"
+#include "analysis/trust/varied_constants.hpp"
 
 #include <cmath>
 #include <numeric>

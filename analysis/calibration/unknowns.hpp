@@ -4,7 +4,7 @@
 
 #include <Eigen/Core>
 
-#include "analysis/calibrate.hpp"
+#include "analysis/calibration/calibrate.hpp"
 
 namespace isopleth {
 

@@ -1,4 +1,4 @@
-#include "analysis/referee.hpp"
+#include "analysis/trust/referee.hpp"
 
 #include "analysis/requirement.hpp"
 #include "models/core/text.hpp"

@@ -1,7 +1,7 @@
 // What a profile keeps of the fit that made it.
 #pragma once
 
-#include "analysis/calibrate.hpp"
+#include "analysis/calibration/calibrate.hpp"
 
 namespace isopleth {
 

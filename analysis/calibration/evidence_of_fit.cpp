@@ -1,4 +1,4 @@
-#include "analysis/evidence_of_fit.hpp"
+#include "analysis/calibration/evidence_of_fit.hpp"
 
 #include <cmath>
 

@@ -1,9 +1,9 @@
-#include "analysis/robustness.hpp"
+#include "analysis/trust/robustness.hpp"
 
 #include <numeric>
 
-#include "analysis/rivals.hpp"
 #include "analysis/staleness.hpp"
+#include "analysis/trust/rivals.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 

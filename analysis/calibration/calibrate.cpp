@@ -1,4 +1,4 @@
-#include "analysis/calibrate.hpp"
+#include "analysis/calibration/calibrate.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,10 +6,10 @@
 #include <set>
 #include <utility>
 
-#include "analysis/least_squares.hpp"
-#include "analysis/outliers.hpp"
-#include "analysis/run_predictor.hpp"
-#include "analysis/unknowns.hpp"
+#include "analysis/calibration/least_squares.hpp"
+#include "analysis/calibration/outliers.hpp"
+#include "analysis/calibration/run_predictor.hpp"
+#include "analysis/calibration/unknowns.hpp"
 #include "models/core/error.hpp"
 #include "models/core/median.hpp"
 #include "models/core/text.hpp"

@@ -1,4 +1,4 @@
-#include "analysis/run_predictor.hpp"
+#include "analysis/calibration/run_predictor.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "analysis/plan_trust.hpp"
+#include "analysis/trust/plan_trust.hpp"
 
 #include "analysis/staleness.hpp"
 #include "models/core/caveats.hpp"

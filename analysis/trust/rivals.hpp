@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "analysis/referee.hpp"
-#include "analysis/varied_constants.hpp"
+#include "analysis/trust/referee.hpp"
+#include "analysis/trust/varied_constants.hpp"
 
 namespace isopleth {
 
