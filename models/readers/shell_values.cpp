@@ -61,8 +61,8 @@ class Sum {
   }
 
   double factor(int depth) {
-    constexpr int deepest = 32;
-    if (depth > deepest) return not_known;
+    constexpr int most_brackets = 32;
+    if (depth > most_brackets) return not_known;
     if (take('-')) return -factor(depth + 1);
     if (take('(')) {
       const double value = sum(depth + 1);

@@ -82,7 +82,8 @@ class FleetFinder {
   std::vector<Layout> layouts(const std::string& pool) {
     const Count most = gpus_.value_or(widest_replica);
     const bool has_experts =
-        !probe_.without_moot(gpu_ + Assignments{{"ep", "1"}}).back().name.starts_with("gpu");
+        index_named(probe_.without_moot({{"ep", "1"}, {"architecture", "colocated"}}), "ep")
+            .has_value();
     std::vector<Layout> all;
     for (const Count tp : values(pool, "tp", layout_space::tp(most))) {
       for (const Count dp :
@@ -105,10 +106,11 @@ class FleetFinder {
     if (design.pool.empty()) return own;
     const bool prefills = design.pool == "prefill_";
     const Count others = std::min(plenty * count, most_ranks / design.layout.attention_dp);
-    const Assignments lifted = prefills ? Assignments{{"tpot_slo", "1e9 ms"}, {"itl_slo", "1e9 ms"}}
-                                        : Assignments{{"ttft_slo", "1e9 ms"}};
-    return own + design.choices(others, prefills ? "decode_" : "prefill_") + lifted +
-           Assignments{{"architecture", "pd"}};
+    Assignments fleet = own + design.choices(others, prefills ? "decode_" : "prefill_");
+    fleet.push_back({"architecture", "pd"});
+    for (const std::string& target : split(prefills ? "tpot_slo itl_slo" : "ttft_slo"))
+      fleet.push_back({target, "1e9 ms"});
+    return fleet;
   }
 
   double replicas_needed(const Design& design) {

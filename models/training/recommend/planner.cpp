@@ -32,7 +32,7 @@ class TrainingSearch final : public PlanSearch {
         enough_ = plan;
     }
     std::erase_if(screened, [&](const Candidate& plan) {
-      return plan["gpus"] > real(question_.gpus.value_or(plan["gpus"]));
+      return question_.gpus && plan["gpus"] > real(*question_.gpus);
     });
     std::map<std::string, std::size_t> seen;
     std::vector<Candidate> first, later;
