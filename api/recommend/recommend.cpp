@@ -32,7 +32,7 @@ std::vector<Candidate> candidates_in(const Cube& cube, const Catalog& catalog) {
               {sweep.variables[i].name, format_value(sweep.variables[i], point.values[i])});
       }
     }
-    for (std::size_t i = 0; i < row.size(); ++i) {
+    for (std::size_t i = 0; i < scan.variables().size(); ++i) {
       if (scan.variables()[i].is_float32) plan.metrics[scan.variables()[i].name] = row[i];
     }
   });
