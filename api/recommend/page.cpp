@@ -79,6 +79,7 @@ void add_rows(RowSink& rows, const ModelSpec& spec, PlanSearch& search,
 std::vector<ShownPlan> choose_plans(PlanSearch& search, std::vector<Candidate> confirmed) {
   std::ranges::stable_sort(confirmed, {},
                            [&](const Candidate& plan) { return search.order(plan); });
+  constexpr std::size_t most_shown = 3;
   std::vector<ShownPlan> shown;
   std::vector<std::string> designs;
   const auto show_first = [&](const auto& suits) {
@@ -95,10 +96,17 @@ std::vector<ShownPlan> choose_plans(PlanSearch& search, std::vector<Candidate> c
   const auto any = [](const Candidate& /*plan*/) { return true; };
   show_first(any);
   show_first(any);
-  show_first([&](const Candidate& plan) {
+  const auto is_another_answer = [&](const Candidate& plan) {
+    return std::ranges::none_of(shown, [&](const ShownPlan& one) {
+      return search.family_of(one.plan) == search.family_of(plan);
+    });
+  };
+  const auto gains = [&](const Candidate& plan) {
     return is_clearly_better_in_something(search, plan, confirmed.front());
-  });
-  if (shown.size() < 3) show_first(any);
+  };
+  show_first(is_another_answer);
+  if (shown.size() < most_shown) show_first(gains);
+  if (shown.size() < most_shown) show_first(any);
   shown.front().role = shown.front().meets_targets ? "pick" : "nearest_miss";
   return shown;
 }

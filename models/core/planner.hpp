@@ -69,6 +69,8 @@ class PlanSearch {
 
   /// Plans of one design differ only in tuning, and are no alternatives to each other.
   [[nodiscard]] virtual std::string design_of(const Candidate& plan) const = 0;
+  /// Designs of different families are different answers, such as another GPU or architecture.
+  [[nodiscard]] virtual std::string family_of(const Candidate& plan) const = 0;
   [[nodiscard]] virtual std::vector<Trade> trades() const = 0;
 
   // The rest are in sentences, and take a plan that has been settled.

@@ -15,6 +15,7 @@ struct Design {
   /// What its parameters start with.
   std::string pool;
   Layout layout;
+  bool has_experts = false;
   /// The limits under which it did best, and how many replicas it then needs: for the load, or for
   /// each request a second.
   Assignments limits{};
@@ -23,11 +24,12 @@ struct Design {
   [[nodiscard]] double gpus_needed() const { return replicas * real(layout.gpus()); }
 
   [[nodiscard]] Assignments choices(Count count, const std::string& as) const {
-    return {{as + "tp", std::to_string(layout.tp)},
-            {as + "attention_dp", std::to_string(layout.attention_dp)},
-            {as + "ep", std::to_string(layout.ep)},
-            {as + "pp", std::to_string(layout.pp)},
-            {as + "replicas", std::to_string(count)}};
+    Assignments all = {{as + "tp", std::to_string(layout.tp)}};
+    if (layout.attention_dp > 1)
+      all.push_back({as + "attention_dp", std::to_string(layout.attention_dp)});
+    if (has_experts) all.push_back({as + "ep", std::to_string(layout.ep)});
+    return all + Assignments{{as + "pp", std::to_string(layout.pp)},
+                             {as + "replicas", std::to_string(count)}};
   }
   [[nodiscard]] Assignments choices(Count count) const { return choices(count, pool); }
 
@@ -78,18 +80,15 @@ class FleetFinder {
     return unless_given(probe_, pool + name, unless_given(probe_, name, usual));
   }
 
-  /// A pipeline is for an LLM that no stage alone holds well, so it comes with the widest `tp`.
+  /// Data-parallel attention comes without a pipeline.
   std::vector<Layout> layouts(const std::string& pool) {
     const Count most = gpus_.value_or(widest_replica);
-    const bool has_experts =
-        index_named(probe_.without_moot({{"ep", "1"}, {"architecture", "colocated"}}), "ep")
-            .has_value();
     std::vector<Layout> all;
     for (const Count tp : values(pool, "tp", layout_space::tp(most))) {
       for (const Count dp :
-           values(pool, "attention_dp", layout_space::attention_dp(most / tp, has_experts))) {
+           values(pool, "attention_dp", layout_space::attention_dp(most / tp, has_experts_))) {
         for (const Count pp : values(pool, "pp", layout_space::pp(dp > 1 ? 1 : most / tp))) {
-          for (const Count ep : values(pool, "ep", layout_space::ep(tp * dp, has_experts)))
+          for (const Count ep : values(pool, "ep", layout_space::ep(tp * dp, has_experts_)))
             all.push_back({.tp = tp, .pp = pp, .ep = ep, .attention_dp = dp});
         }
       }
@@ -158,6 +157,7 @@ class FleetFinder {
              std::set{drafts.front(), drafts[pool == "prefill_" ? 0 : drafts.size() / 2]}) {
           Design design{pool,
                         layout,
+                        has_experts_,
                         {{"max_batch_tokens", std::to_string(tokens)},
                          {"speculative_tokens", std::to_string(drafted)}}};
           design.replicas = replicas_needed(design);
@@ -237,6 +237,9 @@ class FleetFinder {
   PlanProbe& probe_;
   std::optional<Count> gpus_;
   Assignments gpu_;
+  bool has_experts_ =
+      index_named(probe_.without_moot({{"ep", "1"}, {"architecture", "colocated"}}), "ep")
+          .has_value();
   std::string refusal_ = "wider than the GPUs that you have";
 };
 

@@ -1,6 +1,7 @@
 #include "models/serving/recommend/planner.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "models/core/error.hpp"
 #include "models/serving/cost/layout_space.hpp"
@@ -9,6 +10,17 @@
 
 namespace isopleth::serving {
 namespace {
+
+/// `promise` sees the plans in their order, and the least comes first.
+template <class Promise>
+std::vector<Candidate> by_promise(std::vector<Candidate> plans, Promise promise) {
+  std::multimap<std::pair<double, double>, Candidate*> ranked;
+  for (Candidate& plan : plans) ranked.emplace(promise(plan), &plan);
+  std::vector<Candidate> sorted;
+  sorted.reserve(plans.size());
+  for (const auto& [key, plan] : ranked) sorted.push_back(std::move(*plan));
+  return sorted;
+}
 
 /// What the two kinds of question share.
 class FleetSearch : public PlanSearch {
@@ -21,6 +33,13 @@ class FleetSearch : public PlanSearch {
       design +=
           fmt::format(" {}/{}", plan.choice(name), plan.choice(std::string("decode_") + name));
     return design;
+  }
+
+  [[nodiscard]] std::string family_of(const Candidate& plan) const override {
+    const bool has_pipeline = std::ranges::any_of(plan.choices, [](const Assignment& one) {
+      return one.name.ends_with("pp") && one.value != "1";
+    });
+    return fmt::format("{} {} {}", plan.choice("gpu"), plan.choice("architecture"), has_pipeline);
   }
 
   [[nodiscard]] std::vector<Trade> trades() const override {
@@ -70,23 +89,23 @@ class CapacitySearch final : public FleetSearch {
     return space;
   }
 
-  /// The closed form errs alike for plans of one design, so the best of the leading designs come
-  /// first, and only then their variants.
+  /// The closed form errs alike for plans of one design, so each further variant counts as a little
+  /// worse. The best of each family counts as better, so that there are real alternatives.
   std::vector<Candidate> shortlist(std::vector<Candidate> screened) override {
-    constexpr double for_each_variant = 0.04;
+    constexpr double for_each_variant = 0.03, for_a_new_family = 0.5;
     std::erase_if(screened, [&](const Candidate& plan) { return !fits(plan); });
     std::ranges::stable_sort(screened, {}, [&](const Candidate& plan) { return order(plan); });
     std::map<std::string, double> variants;
-    for (Candidate& plan : screened)
-      plan.metrics["promise"] =
-          std::log(order(plan)[1]) + for_each_variant * variants[design_of(plan)]++;
-    std::ranges::stable_sort(screened, {}, [&](const Candidate& plan) {
-      return std::pair(order(plan)[0], plan["promise"]);
+    std::set<std::string> families;
+    return by_promise(std::move(screened), [&](const Candidate& plan) {
+      const std::vector<double> standing = order(plan);
+      return std::pair(standing[0],
+                       std::log(standing[1]) + for_each_variant * variants[design_of(plan)]++ -
+                           (families.insert(family_of(plan)).second ? for_a_new_family : 0));
     });
-    return screened;
   }
 
-  [[nodiscard]] std::size_t most_finalists() const override { return 12; }
+  [[nodiscard]] std::size_t most_finalists() const override { return 14; }
   [[nodiscard]] std::vector<std::string> confirmed_metrics() const override {
     return {"max_request_rate",  "cost_at_capacity_usd", "gpus",        "idle_gpus",
             "cost_per_hour_usd", "ttft_p99_ms",          "tpot_p99_ms", "stall_p99_ms"};
@@ -161,7 +180,8 @@ class LoadSearch final : public FleetSearch {
   /// For each price, from a little below the least that the closed form needs, the few plans with
   /// the most room under their targets.
   std::vector<Candidate> shortlist(std::vector<Candidate> screened) override {
-    constexpr double cheapest_tried = 0.8, most_excess = 1.5;
+    constexpr double cheapest_tried = 0.8, most_excess = 1.5, most_variants = 2,
+                     for_each_rival = 0.06;
     std::ranges::stable_sort(screened, {}, [&](const Candidate& plan) { return order(plan); });
     if (!screened.empty() && screened.front()["meets_targets"] == 1) enough_ = screened.front();
     std::erase_if(screened, [&](const Candidate& plan) { return !fits(plan); });
@@ -175,14 +195,11 @@ class LoadSearch final : public FleetSearch {
     std::ranges::stable_sort(screened, {}, [&](const Candidate& plan) { return miss_of(plan); });
     std::map<double, double> at_price;
     std::map<std::pair<double, std::string>, double> of_design;
-    for (Candidate& plan : screened) {
+    return by_promise(std::move(screened), [&](const Candidate& plan) {
       const double price = plan["cost_per_hour_usd"];
-      const double repeats = of_design[{price, design_of(plan)}]++;
-      plan.metrics["promise"] =
-          repeats > 1 ? unbounded : std::abs(std::log(price / least)) + 0.06 * at_price[price]++;
-    }
-    std::ranges::stable_sort(screened, {}, [](const Candidate& plan) { return plan["promise"]; });
-    return screened;
+      if (++of_design[{price, design_of(plan)}] > most_variants) return std::pair(1.0, price);
+      return std::pair(0.0, std::abs(std::log(price / least)) + for_each_rival * at_price[price]++);
+    });
   }
 
   [[nodiscard]] std::size_t most_finalists() const override { return 24; }

@@ -37,7 +37,7 @@ class TrainingSearch final : public PlanSearch {
     std::map<std::string, std::size_t> seen;
     std::vector<Candidate> first, later;
     for (Candidate& plan : screened) {
-      const std::size_t place = seen[plan.choice("gpu") + exact_number(plan["gpus"])]++;
+      const std::size_t place = seen[family_of(plan)]++;
       (place < (seen.size() <= 3 ? of_the_best : 1) ? first : later).push_back(std::move(plan));
     }
     std::ranges::move(later, std::back_inserter(first));
@@ -57,6 +57,10 @@ class TrainingSearch final : public PlanSearch {
     return join(
         {plan.choice("gpu"), plan.choice("gpus_per_island"), plan.choice("tp"), plan.choice("pp")},
         " ");
+  }
+
+  [[nodiscard]] std::string family_of(const Candidate& plan) const override {
+    return fmt::format("{} {}", plan.choice("gpu"), plan["gpus"]);
   }
 
   [[nodiscard]] std::vector<Trade> trades() const override {
