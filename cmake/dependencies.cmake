@@ -14,6 +14,14 @@ set_target_properties(libcsv::libcsv PROPERTIES
   IMPORTED_LOCATION "${LIBCSV_LIBRARY}"
   INTERFACE_INCLUDE_DIRECTORIES "${LIBCSV_INCLUDE_DIR}")
 
+# Most builds of libyaml ship no CMake package, and the calculator does without pkg-config.
+find_path(LIBYAML_INCLUDE_DIR yaml.h REQUIRED)
+find_library(LIBYAML_LIBRARY yaml REQUIRED)
+add_library(libyaml::libyaml UNKNOWN IMPORTED)
+set_target_properties(libyaml::libyaml PROPERTIES
+  IMPORTED_LOCATION "${LIBYAML_LIBRARY}"
+  INTERFACE_INCLUDE_DIRECTORIES "${LIBYAML_INCLUDE_DIR}")
+
 if(ISOPLETH_CALCULATOR)
   return()
 endif()

@@ -37,5 +37,5 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # What find_package(isopleth) looks for.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, pkg-config, libopenmpi-dev, libhdf5-dev, \
 libboost-serialization-dev, libcli11-dev, libtomlplusplus-dev, nlohmann-json3-dev, libcsv-dev, \
-libfmt-dev, libmuparser-dev, libdeflate-dev, libssl-dev, libeigen3-dev, libhwy-dev")
+libyaml-dev, libfmt-dev, libmuparser-dev, libdeflate-dev, libssl-dev, libeigen3-dev, libhwy-dev")
 include(CPack)

@@ -7,3 +7,4 @@ isopleth_library(llm
   PRIVATE isopleth::readers)
 isopleth_embed(llm builtin_llms LLM "catalog/*.json")
 isopleth_embed(llm config_tables table "config/*.jsonc")
+isopleth_embed(llm checkpoint_tables table "catalog/checkpoints.jsonc")

@@ -8,6 +8,10 @@ isopleth_library(serving
           cost/forward_pass.cpp cost/iteration.cpp cost/loading.cpp cost/measured_kernels.cpp
           cost/memory.cpp cost/packing.cpp cost/speculation.cpp cost/weights.cpp cost/work.cpp
           deploy/benchmark_reader.cpp deploy/benchmark_results.cpp deploy/engines.cpp
+          deploy/launch/checkpoints.cpp deploy/launch/find_commands.cpp deploy/launch/hosts.cpp
+          deploy/launch/job.cpp deploy/launch/launcher.cpp deploy/launch/options.cpp
+          deploy/launch/read_plan.cpp deploy/launch/routers.cpp deploy/launch/script.cpp
+          deploy/launch/sglang.cpp deploy/launch/trtllm.cpp deploy/launch/vllm.cpp
           event/cluster.cpp event/disaggregated.cpp event/paged_cache.cpp event/pool.cpp
           event/rank.cpp event/replica.cpp event/results.cpp event/simulator.cpp
           event/steady_state.cpp event/switching.cpp event/token_gaps.cpp

@@ -2,6 +2,7 @@
 
 #include "models/machine/nccl_reader.hpp"
 #include "models/serving/deploy/benchmark_reader.hpp"
+#include "models/serving/deploy/launch/launcher.hpp"
 #include "models/serving/reasons.hpp"
 #include "models/serving/recommend/planner.hpp"
 #include "models/serving/trials.hpp"
@@ -19,6 +20,7 @@ ModelSpec outline() {
   spec.log_readers = {&nccl_reader(), &benchmark_reader()};
   spec.planner = &planner();
   spec.trials = &trial_rules();
+  spec.launcher = &engine_launcher();
   spec.held_out_group = "Layout";
   spec.held_out_name = "layouts";
   spec.record_source = "trace";

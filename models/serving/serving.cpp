@@ -69,11 +69,18 @@ class ServingModel final : public Model {
     return link_constants(spec(), link, gpu, ideal, constants_at(point).values);
   }
 
+  [[nodiscard]] const Sources& sources() const { return sources_; }
+
  private:
   Sources sources_;
 };
 
 }  // namespace
+
+const Sources& sources_of(const Model& model) {
+  return dynamic_cast<const ServingModel&>(model).sources();
+}
+
 }  // namespace serving
 
 CatalogEntry serving_model() {

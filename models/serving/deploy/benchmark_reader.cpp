@@ -8,6 +8,7 @@
 #include "models/readers/logged_runs.hpp"
 #include "models/serving/cost/speculation.hpp"
 #include "models/serving/deploy/benchmark_results.hpp"
+#include "models/serving/deploy/launch/checkpoints.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -16,24 +17,6 @@ bool is_benchmark_result(const InputFile& file) {
   if (!is_json(file)) return false;
   const Table rows = parse_json_rows(file);
   return index_named(rows.columns, "num_prompts") || index_named(rows.columns, "mean_ttft_ms");
-}
-
-/// A run of quantised weights is never taken for one of sixteen bits.
-std::string weight_dtype_of(const BenchmarkRun& run, const PointRequest& request) {
-  const double given = request.point.values[request.spec().parameter_index("weight_dtype")];
-  const bool is_stated = request.gives("weight_dtype");
-  std::string doubt;
-  for (const std::string& hint : run.quantization_hints) {
-    const std::optional<NamedQuantization> named = quantization_named_in(hint);
-    if (!named) continue;
-    if (named->format && !is_stated) return std::string(weight_format_names.of(*named->format));
-    if (is_stated && bits_of(static_cast<WeightFormat>(given)) < 16) return "";
-    if (doubt.empty()) doubt = fmt::format(R"("{}" is quantised, by its "{}")", hint, named->word);
-  }
-  if (doubt.empty()) return "";
-  throw InputError(
-      "{}; give the weight_dtype that it was served in, or the nearest of fewer than 16 bits",
-      doubt);
 }
 
 /// The chance for each drafted token at which a step gives that many on average.
@@ -71,7 +54,9 @@ BenchmarkRun::Values columns_of(BenchmarkRun run, const LogCall& call) {
   PointRequest& request = call.request;
   if (!request.gives("llm") && !run.checkpoint.empty())
     run.server["llm"] = builtin_llm_like(run.checkpoint);
-  run.server["weight_dtype"] = weight_dtype_of(run, request);
+  if (const auto format =
+          weight_format_named_in(run.quantization_hints, launch::stated_weight_format(request)))
+    run.server["weight_dtype"] = weight_format_names.of(*format);
   add_speculation(run, request);
   run.load.merge(take_parameters(run.server, call));
   return run.load;

@@ -7,6 +7,7 @@
 #include "models/core/units.hpp"
 #include "models/readers/json_rows.hpp"
 #include "models/serving/cost/layout.hpp"
+#include "models/serving/deploy/launch/dialect.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -104,21 +105,15 @@ std::string engine_of(const SavedResult& result) {
   return "";
 }
 
-/// From the arguments of SGLang's server. Its `tp_size` counts the ranks of attention too.
+/// From the arguments of SGLang's server, which by then has dealt its token budget to its ranks.
 BenchmarkRun::Values sglang_settings(const SavedResult& server) {
   if (server.text("tp_size").empty()) return {};
-  const double data_parallel = server.number_or("dp_size", 1);
-  const bool is_of_attention = server.text("enable_dp_attention") == "true";
-  const auto unless = [&](const char* key) { return server.text(key) == "true" ? "false" : ""; };
-  return {{"tp", exact_number(server.count("tp_size") / (is_of_attention ? data_parallel : 1))},
-          {is_of_attention ? "attention_dp" : "replicas", server.text("dp_size")},
-          {"pp", server.text("pp_size")},
-          {"ep", server.text("ep_size")},
-          {"kv_dtype", server.text("kv_cache_dtype").starts_with("fp8") ? "fp8" : ""},
-          {"max_batch_tokens", server.positive("chunked_prefill_size")},
-          {"speculative_tokens", server.positive("speculative_num_steps")},
-          {"prefix_cache", unless("disable_radix_cache")},
-          {"cuda_graphs", unless("disable_cuda_graph")}};
+  launch::Options options;
+  for (std::size_t i = 0; i < server.row.cells.size(); ++i)
+    options.add(server.table.columns[i].name, server.row.cells[i]);
+  BenchmarkRun::Values settings = launch::sglang_basics(options);
+  settings["max_batch_tokens"] = server.positive("chunked_prefill_size");
+  return settings;
 }
 
 BenchmarkRun run_of(const SavedResult& result, const SavedResult& server) {

@@ -54,4 +54,7 @@ class Sources {
   Loaded<Gpu> ffn_gpus_{in_.pools.ffn.source};
 };
 
+/// Those that have been loaded into `model`, which must be `serving`.
+const Sources& sources_of(const Model& model);
+
 }  // namespace isopleth::serving
