@@ -10,6 +10,7 @@ isopleth_library(training
           cost/stragglers.cpp cost/topologies.cpp
           deploy/log_readers.cpp deploy/logged_job.cpp deploy/megatron_arguments.cpp
           deploy/megatron_log.cpp deploy/megatron_stages.cpp deploy/named_arguments.cpp
+          deploy/megatron_limits.cpp deploy/torchtitan_flavors.cpp deploy/torchtitan_limits.cpp
           deploy/torchtitan_arguments.cpp deploy/torchtitan_log.cpp
           event/evaluator.cpp event/exchange.cpp event/folded_gpu.cpp event/rounds.cpp
           event/layer_plans.cpp event/schedules.cpp event/step.cpp

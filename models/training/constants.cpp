@@ -151,9 +151,13 @@ static_assert(constant_fields.size() * sizeof(double) == sizeof(Constants),
 
 std::vector<Constant> declared_constants() {
   // Kernels are tuned for each generation of GPU, and each has its own power limit and hosts.
-  return declare_constants(constant_fields,
-                           {&Constants::sustained_fraction, &Constants::attention_efficiency,
-                            &Constants::fp8_efficiency, &Constants::launch_ms});
+  // Frameworks differ most in their kernels, in what they overlap and in what they keep.
+  return declare_constants(
+      constant_fields,
+      {&Constants::sustained_fraction, &Constants::attention_efficiency, &Constants::fp8_efficiency,
+       &Constants::launch_ms},
+      {&Constants::attention_efficiency, &Constants::memory_efficiency, &Constants::tensor_overlap,
+       &Constants::activation_factor, &Constants::gradient_factor, &Constants::logit_bytes});
 }
 
 Constants constants_from(const std::vector<double>& values) {

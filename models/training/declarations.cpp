@@ -20,6 +20,7 @@ ModelSpec outline() {
       .reasons = declared_reasons(),
       .constants = declared_constants(),
       .profiles = builtin_training_profiles(),
+      .stacks = framework_names.list(),
       .retired_constants = {"loss_scale", "loss_size_power", "loss_replica_power",
                             "loss_interval_power"},
       .fill_metric = "memory_fill",

@@ -52,7 +52,7 @@ class TrainingModel final : public Model {
     if (sources_.sites(point) != nullptr)
       throw InputError(
           "sites cannot be calibrated together; give each one's runs as equal islands");
-    return sources_.profile(point).constants({sources_.gpu(point).architecture});
+    return sources_.profile(point).constants(sources_.platform(sources_.gpu(point), point));
   }
 
   [[nodiscard]] EvidenceAt evidence_at(const Point& point) const override {

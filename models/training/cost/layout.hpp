@@ -48,6 +48,7 @@ struct Layout {
   Count document_len = 0;
   bool sequence_parallel = false;
   bool flash_attention = true;
+  std::optional<Framework> framework{};
   Recompute recompute = Recompute::none;
   NumberFormat precision = NumberFormat::bf16;
   Tuning tuning{};

@@ -5,6 +5,7 @@
 #include "models/llm/llm.hpp"
 #include "models/machine/gpu.hpp"
 #include "models/training/constants.hpp"
+#include "models/training/cost/framework.hpp"
 #include "models/training/cost/layer_list.hpp"
 
 namespace isopleth::training {
@@ -18,6 +19,8 @@ struct Setup {
   EvidenceAt evidence{};
   /// Whether a profile has figures for this GPU's architecture.
   bool gpu_is_profiled = false;
+  /// Empty for none in particular.
+  std::optional<Framework> framework{};
 
   /// Without the draft layers.
   [[nodiscard]] Count layers() const { return layer_list.own_layers(); }

@@ -42,6 +42,12 @@ class HardwareParameters {
        .meaning = "Constants of the software stack: a built-in profile or a path",
        .fallback = "default"});
 
+  Key<Framework> framework = group_.add<Framework>(
+      setup_stage, {.name = "framework",
+                    .meaning = "The software that runs the plan, with its limits and defaults",
+                    .choices = framework_names.list(),
+                    .otherwise = "none in particular"});
+
   explicit HardwareParameters(ModelSpec& spec) : group_{spec, "Hardware"} {}
 
   /// Of one of the equal islands, at the datasheet's bandwidths.

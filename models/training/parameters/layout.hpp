@@ -97,16 +97,35 @@ class LayoutParameters {
                   .document_len = work.document_len,
                   .sequence_parallel = point[sequence_parallel_] && point[tp_] > 1,
                   .flash_attention = point[flash_attention_],
+                  .framework = setup.framework,
                   .recompute = point[recompute_],
                   .precision = point[precision_]};
     layout.place();
     return layout;
   }
 
+  /// Its selective checkpointing is the one by operator, which its own configs choose.
+  [[gnu::cold]] void take_torchtitan_defaults(Layout& layout, const Point& point) const {
+    if (!point.given(recompute_) && layout.memory.recompute_layers == 0)
+      layout.recompute = Recompute::per_op;
+    if (!layout.tuning.dispatcher) layout.tuning.dispatcher = Dispatcher::alltoall;
+    if (layout.ep == 1 || point.has(etp_)) return;
+    layout.etp = 1;
+    layout.place();
+  }
+
+  /// torchtitan shards all, but a pipeline keeps the weights that it has gathered.
+  [[nodiscard]] Sharding sharding(const Point& point, const Layout& layout) const {
+    if (layout.framework != Framework::torchtitan) [[likely]]
+      return point[sharding_];
+    if (layout.fabric.gpus == 1) return Sharding::ddp;
+    return point.if_given(sharding_).value_or(layout.pp > 1 ? Sharding::zero2 : Sharding::zero3);
+  }
+
   [[nodiscard]] Strategy read_strategy(const Point& point, const Layout& layout) const {
     return strategy_for(layout, {.schedule = point.find(schedule_),
                                  .vpp = point[vpp_],
-                                 .sharding = point[sharding_],
+                                 .sharding = sharding(point, layout),
                                  .shard_group = point.find(shard_group_)});
   }
 
@@ -131,6 +150,10 @@ class LayoutParameters {
     const Strategy strategy = read_strategy(point, layout);
     result.follow(etp_, layout.expert_tp());
     result.follow(schedule_, strategy.schedule);
+    result.follow(sharding_, strategy.sharding);
+    result.follow(recompute_, layout.recompute);
+    result.moot_if(layout.framework == Framework::torchtitan && layout.fabric.gpus == 1,
+                   "there is one GPU", sharding_);
     if (strategy.sharding == Sharding::hsdp) result.follow(shard_group_, strategy.shard_group);
     result.moot_if(layout.tp == 1, "tp is 1", sequence_parallel_);
     result.moot_if(layout.stages() == 1, "there is one stage", vpp_);

@@ -63,6 +63,7 @@ std::optional<Infeasible> Fleet::replan(const Point& point, int from) {
     std::optional<Setup> setup = sources_.setup(point);
     if (!setup) return Infeasible::shape;
     stage_maps_.use(setup->layer_list);
+    limits_ = setup->framework ? &limits_of(*setup->framework) : nullptr;
     plans_.assign(1, {.setup = std::move(*setup)});
     sites_ = sources_.sites(point);
   }
@@ -75,12 +76,16 @@ std::optional<Infeasible> Fleet::plan_equal_islands(const Point& point, int from
     stage_reached_ = layer_stage;
     const Layout layout = in_.read_layout(point, plan.setup);
     if (const auto reason = why_infeasible(layout, plan.setup)) return reason;
+    if (limits_ != nullptr && is_refused(limits_->of_layout(layout, plan.setup)))
+      return passed_.reason;
     lay_out(plan, layout);
   }
   if (from <= island_stage) {
     stage_reached_ = island_stage;
     const Strategy strategy = in_.layout.read_strategy(point, plan.layout);
     if (const auto reason = why_infeasible(strategy, plan.layout, plan.setup)) return reason;
+    if (limits_ != nullptr && is_refused(limits_->of_strategy(strategy, plan.layout, plan.setup)))
+      return passed_.reason;
     apply_strategy(plan, strategy, stage_maps_, point);
   }
   stage_reached_ = step_stage;
@@ -97,6 +102,11 @@ std::optional<Infeasible> Fleet::plan_equal_islands(const Point& point, int from
     return plan.strategy.is_two_way() ? Infeasible::dualpipe : Infeasible::interleaving;
   if (plan.strategy.is_two_way() && static_cast<Count>(micro_batches) % 2 != 0)
     return Infeasible::dualpipe;
+  if (limits_ != nullptr &&
+      is_refused(plan.islands > 1 ? limits_->islands
+                                  : limits_->of_batch(static_cast<Count>(micro_batches),
+                                                      plan.strategy, plan.layout)))
+    return passed_.reason;
   give_batch(plan, micro_batches * at_once, micro_batches);
   if (plan.device_memory() <= plan.capacity) return std::nullopt;
   shortfall_ = {plan.device_memory() / gigabyte, plan.capacity / gigabyte};
@@ -107,6 +117,7 @@ std::optional<Infeasible> Fleet::plan_sites(const Point& point, int from) {
   // Another share of the batch may mean another layout, so everything about the plans is new.
   changed_stage_ = setup_stage;
   stage_reached_ = step_stage;
+  if (limits_ != nullptr && is_refused(limits_->islands)) return passed_.reason;
   if (from <= island_stage) layouts_.assign(sites_->sites.size(), nullptr);
 
   std::vector<IslandPlan> plans;
@@ -142,6 +153,18 @@ std::optional<Infeasible> Fleet::plan_sites(const Point& point, int from) {
   plans_ = std::move(plans);
   replicas_ = std::ssize(plans_);
   return std::nullopt;
+}
+
+bool Fleet::is_refused(const Refusal& refusal) {
+  if (refusal) passed_ = *refusal;
+  return refusal.has_value();
+}
+
+std::string Fleet::refusal() const {
+  if (passed_.what == nullptr || reason_ != passed_.reason) return "";
+  const Framework framework = setup().framework.value_or(Framework::megatron);
+  return fmt::format("{} {} {}.", framework_titles.of(framework), framework_releases.of(framework),
+                     passed_.what);
 }
 
 bool Fleet::update_with(const Constants& constants, const Point& point, Outcome& outcome) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "models/training/cost/memory.hpp"
+#include "models/training/deploy/limits.hpp"
 #include "models/training/plan/sources.hpp"
 
 namespace isopleth::training {
@@ -87,8 +88,11 @@ class Fleet {
 
   /// The site for which no layout was found, if that is why the plan cannot run.
   [[nodiscard]] const Site* blocked_site() const { return blocked_site_; }
+  /// What the framework cannot express, in a sentence, if that is why. Otherwise empty.
+  [[nodiscard]] std::string refusal() const;
 
  private:
+  bool is_refused(const Refusal& refusal);
   std::optional<Infeasible> replan(const Point& point, int from);
   std::optional<Infeasible> plan_equal_islands(const Point& point, int from);
   std::optional<Infeasible> plan_sites(const Point& point, int from);
@@ -102,6 +106,9 @@ class Fleet {
   std::optional<Infeasible> reason_;
   Shortfall shortfall_;
   const Site* blocked_site_ = nullptr;
+  /// Null without a framework.
+  const FrameworkLimits* limits_ = nullptr;
+  Limit passed_{};
 
   StageMaps stage_maps_;
   std::vector<IslandPlan> plans_;

@@ -19,10 +19,16 @@ std::optional<Setup> Sources::setup(const Point& point) const {
 
 Setup Sources::on_gpu(Setup setup, const Gpu& gpu, const Point& point) const {
   setup.gpu = &gpu;
-  setup.constants = constants_from(profile(point).constants({gpu.architecture}).values);
+  setup.framework = point.find(in_.hardware.framework);
+  setup.constants = constants_from(profile(point).constants(platform(gpu, point)).values);
   setup.evidence = profile(point).evidence();
   setup.gpu_is_profiled = profile(point).covers(gpu.architecture);
   return setup;
+}
+
+Platform Sources::platform(const Gpu& gpu, const Point& point) const {
+  const std::optional<Framework> framework = point.find(in_.hardware.framework);
+  return {gpu.architecture, std::string(framework ? framework_names.of(*framework) : "")};
 }
 
 std::vector<std::size_t> Sources::sites_in_use(const Point& point) const {

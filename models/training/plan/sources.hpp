@@ -25,6 +25,7 @@ class Sources {
   [[nodiscard]] const ProfileOverDefault& profile(const Point& point) const {
     return profiles_.at(point);
   }
+  [[nodiscard]] Platform platform(const Gpu& gpu, const Point& point) const;
 
   [[nodiscard]] bool has_sites() const { return !site_files_.all().empty(); }
   /// Null for equal islands.

@@ -70,6 +70,7 @@ std::vector<Finding> describe_stages(const IslandPlan& plan) {
 }  // namespace
 
 Findings describe_infeasible(const Fleet& fleet) {
+  if (const std::string refusal = fleet.refusal(); !refusal.empty()) return {.warnings = {refusal}};
   if (fleet.blocked_site() == nullptr) return {};
   return {.facts = {{"infeasible_site", fleet.blocked_site()->name}}};
 }
