@@ -20,12 +20,15 @@ LaunchScript launch_script(const Context& context, const PointQuery& plan,
   const Launcher& launcher = launcher_of(spec);
   request.settings.check(request.point);
   PointResult result;
-  result.compute(*request.settings.model().evaluator(request.options_at(request.point)), spec,
-                 request.point.point(), 0);
+  const auto evaluator = request.settings.model().evaluator(request.options_at(request.point));
+  result.compute(*evaluator, spec, request.point.point(), 0);
   if (result.status == Status::failed) throw InputError("{}", result.failure);
-  if (result.status == Status::infeasible)
-    throw InputError("this plan is {}; change it, or let recommend find one",
-                     describe_outcome(spec, result.outcome));
+  if (result.status == Status::infeasible) {
+    std::vector<std::string> why =
+        evaluator->findings(request.point.point(), result.outcome).warnings;
+    why.emplace_back("Change it, or let recommend find one");
+    throw InputError("this plan is {}. {}", describe_outcome(spec, result.outcome), join(why, " "));
+  }
   return launcher.write(request, checkpoint);
 }
 

@@ -8,10 +8,14 @@ isopleth_library(training
           cost/layout.cpp cost/loss.cpp cost/memory.cpp cost/ring_order.cpp cost/sharding.cpp
           cost/site_network.cpp cost/stage_map.cpp cost/stage_split.cpp
           cost/stragglers.cpp cost/topologies.cpp
+          deploy/carried_values.cpp deploy/flags.cpp deploy/job_command.cpp deploy/launcher.cpp
           deploy/log_readers.cpp deploy/logged_job.cpp deploy/megatron_arguments.cpp
-          deploy/megatron_log.cpp deploy/megatron_stages.cpp deploy/named_arguments.cpp
-          deploy/megatron_limits.cpp deploy/torchtitan_flavors.cpp deploy/torchtitan_limits.cpp
-          deploy/torchtitan_arguments.cpp deploy/torchtitan_log.cpp
+          deploy/megatron_command.cpp deploy/megatron_limits.cpp deploy/megatron_llm.cpp
+          deploy/megatron_llm_match.cpp deploy/megatron_log.cpp deploy/megatron_script.cpp
+          deploy/megatron_stages.cpp deploy/named_arguments.cpp deploy/planned_job.cpp
+          deploy/size_values.cpp deploy/torchtitan_arguments.cpp deploy/torchtitan_config.cpp
+          deploy/torchtitan_flavors.cpp deploy/torchtitan_limits.cpp deploy/torchtitan_log.cpp
+          deploy/torchtitan_script.cpp deploy/torchtitan_stages.cpp
           event/evaluator.cpp event/exchange.cpp event/folded_gpu.cpp event/rounds.cpp
           event/layer_plans.cpp event/schedules.cpp event/step.cpp
           parameters/memory.cpp parameters/sites_file.cpp

@@ -2,6 +2,7 @@
 
 #include "models/machine/nccl_reader.hpp"
 #include "models/training/constants.hpp"
+#include "models/training/deploy/launcher.hpp"
 #include "models/training/deploy/log_readers.hpp"
 #include "models/training/reasons.hpp"
 #include "models/training/recommend/planner.hpp"
@@ -41,6 +42,7 @@ ModelSpec outline() {
       .quantities = declared_quantities(),
       .trials = &trial_rules(),
       .planner = &planner(),
+      .launcher = &training_launcher(),
   };
 }
 

@@ -59,19 +59,7 @@ void read_megatron_llm(const NamedArguments& arguments, FrameworkPlan& plan) {
     if (plan.values["llm"].empty()) plan.open["llm"] = "its LLM has " + feature;
     return;
   }
-  plan.values.insert({{"hidden", arguments.text("hidden_size")},
-                      {"heads", arguments.text("num_attention_heads")},
-                      {"kv_heads", arguments.text(arguments.is_on("group_query_attention")
-                                                      ? "num_query_groups"
-                                                      : "num_attention_heads")},
-                      {"head_dim", arguments.text("kv_channels")},
-                      {"ffn", arguments.text("ffn_hidden_size")},
-                      {"vocab", arguments.text("padded_vocab_size vocab_size")}});
-  plan.set_switch("gated_mlp", arguments.is_on("swiglu quick_geglu"));
-  plan.set_switch("tied_embeddings", !arguments.is_on("untie_embeddings_and_output_weights"));
-  if (!arguments.has("num_experts")) return;
-  plan.values["experts"] = arguments.text("num_experts");
-  plan.values["expert_ffn"] = arguments.text("moe_ffn_hidden_size ffn_hidden_size");
+  plan.values.merge(megatron_sizes(arguments));
 }
 
 void read_megatron_sharding(const NamedArguments& arguments, FrameworkPlan& plan) {
@@ -79,10 +67,9 @@ void read_megatron_sharding(const NamedArguments& arguments, FrameworkPlan& plan
   if (arguments.is_on("use_torch_fsdp2")) {
     sharding = arguments.text("torch_fsdp2_reshard_after_forward") == "False" ? "zero2" : "zero3";
   } else if (arguments.is_on("use_megatron_fsdp use_custom_fsdp")) {
-    const std::map<std::string, std::string> strategies = {
-        {"no_shard", "ddp"}, {"optim", "zero1"}, {"optim_grads", "zero2"}};
-    const auto strategy = strategies.find(arguments.text("data_parallel_sharding_strategy"));
-    sharding = strategy != strategies.end() ? strategy->second : "zero3";
+    const auto* const strategy = std::ranges::find(
+        megatron_shardings, arguments.text("data_parallel_sharding_strategy"), &Synonym::theirs);
+    sharding = strategy != megatron_shardings.end() ? strategy->ours : "zero3";
   }
   const double copies = arguments.number_or("num_distributed_optimizer_instances", 1);
   if (arguments.is_on("deepspeed")) {
@@ -187,21 +174,37 @@ void read_megatron_experts(const NamedArguments& arguments, FrameworkPlan& plan)
 
 }  // namespace
 
+PlanValues megatron_sizes(const NamedArguments& arguments) {
+  FrameworkPlan plan;
+  plan.values.insert({{"layers", arguments.text("num_layers encoder_num_layers")},
+                      {"hidden", arguments.text("hidden_size")},
+                      {"heads", arguments.text("num_attention_heads")},
+                      {"kv_heads", arguments.text(arguments.is_on("group_query_attention")
+                                                      ? "num_query_groups"
+                                                      : "num_attention_heads")},
+                      {"head_dim", arguments.text("kv_channels")},
+                      {"ffn", arguments.text("ffn_hidden_size")},
+                      {"vocab", arguments.text("padded_vocab_size vocab_size")}});
+  plan.set_switch("gated_mlp", arguments.is_on("swiglu quick_geglu"));
+  plan.set_switch("tied_embeddings", !arguments.is_on("untie_embeddings_and_output_weights"));
+  if (!arguments.has("num_experts")) return plan.values;
+  plan.values["experts"] = arguments.text("num_experts");
+  plan.values["expert_ffn"] = arguments.text("moe_ffn_hidden_size ffn_hidden_size");
+  plan.values["experts_per_token"] = arguments.text("moe_router_topk");
+  return plan.values;
+}
+
 FrameworkPlan plan_of_megatron(const NamedArguments& arguments) {
   for (const char* name : {"optimizer_cpu_offload", "hybrid_context_parallel", "perform_rl_step"}) {
     if (arguments.is_on(name)) throw InputError("{} is not modelled; leave this run out", name);
   }
   FrameworkPlan plan;
   plan.values = {{"gpus_per_island", arguments.text("world_size")},
-                 {"tp", arguments.text("tensor_model_parallel_size")},
-                 {"pp", arguments.text("pipeline_model_parallel_size")},
                  {"vpp", arguments.text("virtual_pipeline_model_parallel_size")},
-                 {"cp", arguments.text("context_parallel_size")},
-                 {"seq_len", arguments.text("seq_length encoder_seq_length")},
-                 {"micro_batch", arguments.text("micro_batch_size")},
-                 {"global_batch", arguments.text("global_batch_size")},
                  {"mtp_layers", arguments.text("mtp_num_layers")},
                  {"stage_split", megatron_stage_split(arguments)}};
+  for (const auto& [ours, theirs] : megatron_counts) plan.values[ours] = arguments.text(theirs);
+  plan.values["seq_len"] = arguments.text("seq_length encoder_seq_length");
   // Without the whole list, a switch that is absent need not be off.
   if (!arguments.has("hidden_size")) return plan;
   plan.set_switch("sequence_parallel", arguments.is_on("sequence_parallel"));

@@ -82,14 +82,26 @@ std::string megatron_stage_split(const NamedArguments& arguments) {
   const std::string layout = arguments.text("pipeline_model_parallel_layout");
   const std::vector<double> chunks =
       layout.empty() ? chunks_by_ends(arguments) : chunks_in_layout(layout);
-  std::vector<std::string> terms;
-  for (auto from = chunks.begin(); from != chunks.end();) {
-    const auto to =
-        std::find_if(from + 1, chunks.end(), [&](double size) { return size != *from; });
-    terms.push_back(exact_number(*from) + (to - from > 1 ? fmt::format("x{}", to - from) : ""));
+  return split_text(chunks);
+}
+
+Count megatron_layout_chunks(std::string_view layout) {
+  return std::ssize(chunks_in_layout(layout));
+}
+
+std::string megatron_layout(const std::vector<Count>& chunks, Count drafts) {
+  const auto repeat = [](const std::string& piece, Count times) {
+    if (times <= 1) return times == 1 ? piece : "";
+    return piece.size() == 1 ? fmt::format("{}*{}", piece, times)
+                             : fmt::format("({})*{}", piece, times);
+  };
+  std::string layout = "E";
+  for (auto from = chunks.begin(), last = chunks.end() - 1; from != last;) {
+    const auto to = std::find_if(from, last, [&](Count size) { return size != *from; });
+    layout += repeat(repeat("t", *from) + "|", to - from);
     from = to;
   }
-  return join(terms, "+");
+  return layout + repeat("t", chunks.back()) + repeat("m", drafts) + "L";
 }
 
 }  // namespace isopleth::training

@@ -6,21 +6,19 @@
 #include "models/core/parameter.hpp"
 #include "models/core/text.hpp"
 #include "models/llm/hf_config.hpp"
+#include "models/training/deploy/torchtitan_flavors.hpp"
 
 namespace isopleth::training {
 namespace {
 
-/// The built-in LLM that a model's name and flavor stand for, if any.
+/// The built-in LLM that a model's name and flavor stand for, if any. Other releases have flavors
+/// that go by the built-in names.
 std::string builtin_llm_of_flavor(const NamedArguments& arguments) {
-  const std::map<std::string, std::string> renamed = {{"deepseek_v3-671b", "deepseek-v3"},
-                                                      {"llama4-17bx16e", "llama-4-scout"},
-                                                      {"llama4-17bx128e", "llama-4-maverick"}};
-  const std::map<std::string, std::string> families = {
-      {"llama2", "llama-2"}, {"llama3", "llama-3.1"}, {"gpt_oss", "gpt-oss"}};
   const std::string family = arguments.text("name");
-  const std::string name = (families.contains(family) ? families.at(family) : family) + "-" +
-                           lower_case(arguments.text("flavor"));
-  if (renamed.contains(name)) return renamed.at(name);
+  if (const TorchtitanFlavor* flavor = find_flavor(family, arguments.text("flavor")))
+    return std::string(flavor->sizes.empty() ? flavor->llm : "");
+  const std::string name =
+      (family == "llama2" ? "llama-2" : family) + "-" + lower_case(arguments.text("flavor"));
   return index_named(builtin_llms().files, name) ? name : "";
 }
 
@@ -61,9 +59,8 @@ void read_torchtitan_mesh(const NamedArguments& arguments, FrameworkPlan& plan) 
   // The ranks of a sequence share weights too.
   const double sharers = arguments.number_or("data_parallel_shard_degree", 1) * cp;
   plan.set_number("gpus_per_island", replicas * sharers * tp * pp);
-  plan.set_number("cp", cp);
-  plan.set_number("tp", tp);
-  plan.set_number("pp", pp);
+  for (const auto& [ours, theirs] : torchtitan_degrees)
+    plan.set_number(ours, arguments.number_or(theirs, 1));
   if (arguments.number_or("expert_parallel_degree", 1) > 1) {
     plan.values["ep"] = arguments.text("expert_parallel_degree");
     plan.values["etp"] = arguments.text("expert_tensor_parallel_degree");
@@ -82,15 +79,12 @@ void read_torchtitan_mesh(const NamedArguments& arguments, FrameworkPlan& plan) 
 }
 
 void read_torchtitan_schedule(const NamedArguments& arguments, FrameworkPlan& plan) {
-  const std::map<std::string, std::string> schedules = {{"1f1b", "1f1b"},
-                                                        {"gpipe", "gpipe"},
-                                                        {"interleaved1f1b", "interleaved"},
-                                                        {"interleavedzerobubble", "zero_bubble"},
-                                                        {"zbvzerobubble", "zero_bubble"}};
   const std::string name = arguments.text("pipeline_parallel_schedule");
-  const auto schedule = schedules.find(join(split(lower_case(name), "_"), ""));
-  if (schedule != schedules.end()) {
-    plan.values["schedule"] = schedule->second;
+  const auto* const schedule =
+      std::ranges::find(torchtitan_schedules, join(split(lower_case(name), "_"), ""),
+                        [](const Synonym& one) { return lower_case(one.theirs); });
+  if (schedule != torchtitan_schedules.end()) {
+    plan.values["schedule"] = schedule->ours;
   } else if (!name.empty()) {
     plan.open["schedule"] = fmt::format("its schedule, {}, is not modelled", name);
   }

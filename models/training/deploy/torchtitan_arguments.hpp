@@ -4,9 +4,24 @@
 // the chunks of all ranks, and `converter` is the name of the quantised linear layer.
 #pragma once
 
+#include <array>
+
 #include "models/training/deploy/named_arguments.hpp"
 
 namespace isopleth::training {
+
+/// In `parallelism`.
+inline constexpr auto torchtitan_degrees =
+    std::to_array<Synonym>({{"tp", "tensor_parallel_degree"},
+                            {"pp", "pipeline_parallel_degree"},
+                            {"cp", "context_parallel_degree"}});
+
+inline constexpr auto torchtitan_schedules =
+    std::to_array<Synonym>({{"1f1b", "1F1B"},
+                            {"gpipe", "GPipe"},
+                            {"interleaved", "Interleaved1F1B"},
+                            {"zero_bubble", "InterleavedZeroBubble"},
+                            {"zero_bubble", "ZBVZeroBubble"}});
 
 /// Throws an `InputError` for a job that no plan stands for.
 FrameworkPlan plan_of_torchtitan(const NamedArguments& arguments);

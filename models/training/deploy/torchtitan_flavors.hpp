@@ -1,7 +1,6 @@
 // The LLMs that torchtitan defines. It has code for each model, and sizes for each of its flavors.
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "models/llm/llm.hpp"
@@ -26,7 +25,10 @@ struct TorchtitanFlavor {
   std::string_view sizes{};
 };
 
-/// Of those for one LLM, the first is the one to launch.
-std::span<const TorchtitanFlavor> torchtitan_flavors();
+/// In any letter case. Null if there is none.
+const TorchtitanFlavor* find_flavor(std::string_view model, std::string_view name);
+
+/// The usual one for this LLM. Throws an `InputError` if there is none.
+const TorchtitanFlavor& flavor_of(const Llm& llm);
 
 }  // namespace isopleth::training
