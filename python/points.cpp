@@ -7,6 +7,7 @@
 #include <pybind11/numpy.h>
 
 #include "api/calibration.hpp"
+#include "api/launch.hpp"
 #include "models/core/option_values.hpp"
 #include "python/call.hpp"
 
@@ -100,10 +101,15 @@ void bind_points(py::module_& module) {
             static_cast<std::uint64_t>(whole_number("seed", seed, 0, largest_seed)), with};
       }));
   module.def("evaluate", [](Call& call, const api::PointQuery& query, const Text& timeline,
-                            const Text& records) {
+                            const Text& records, const Text& from) {
     return call.ask([&](const Context& context, RowSink&) {
+      if (from) return api::evaluate_from(context, *from, query, {timeline, records});
       return api::evaluate(context, query, {timeline, records});
     });
+  });
+  module.def("launch", [](Call& call, const api::PointQuery& query, const std::string& checkpoint) {
+    return call.ask(
+        [&](const Context& context, RowSink&) { return api::launch(context, query, checkpoint); });
   });
   module.def("evaluate_frame", &evaluate_frame);
   module.def("calibrate", [](Call& call, const api::PointQuery& query, const Texts& paths,

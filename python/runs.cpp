@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "api/recommend.hpp"
 #include "api/suggest.hpp"
 #include "models/core/option_values.hpp"
 #include "python/call.hpp"
@@ -88,6 +89,16 @@ void bind_runs(py::module_& module) {
                  return api::suggest(context, query, rows);
                });
              });
+  module.def("recommend", [](Call& call, Host& host, const std::string& model,
+                             const Texts& assignments, const std::string& folder, const Text& from,
+                             const std::string& checkpoint, const Text& threads, bool force) {
+    return call.ask(
+        [&](const Context& context, RowSink& rows) {
+          return api::recommend(
+              context, {model, assignments, folder, from, checkpoint, threads, force}, rows);
+        },
+        &host);
+  });
   module.def("run", [](Call& call, Host& host, const RunRequest& request) {
     return call.ask([&](const Context& context, RowSink&) { return api::run(context, request); },
                     &host);

@@ -14,10 +14,20 @@ bool is_clearly_better_in_something(const PlanSearch& search, const Candidate& p
   });
 }
 
+/// In the first figure that both have, which is what the question is about.
+bool is_about_as_good(const PlanSearch& search, const Candidate& plan, const Candidate& pick) {
+  constexpr double about = 0.3;
+  for (const Trade& trade : search.trades()) {
+    const double change = std::log(plan[trade.metric] / pick[trade.metric]);
+    if (!std::isnan(change)) return std::abs(change) < about;
+  }
+  return true;
+}
+
 /// "It costs 3% more, but takes 40% less time."
 std::string describe_trade(const PlanSearch& search, const Candidate& plan, const Candidate& other,
                            const char* against) {
-  constexpr double noticeable = 0.005;
+  constexpr double noticeable = 0.015;
   std::vector<std::string> losses, gains;
   for (const Trade& trade : search.trades()) {
     const double change = plan[trade.metric] / other[trade.metric] - 1;
@@ -95,7 +105,6 @@ std::vector<ShownPlan> choose_plans(PlanSearch& search, std::vector<Candidate> c
   };
   const auto any = [](const Candidate& /*plan*/) { return true; };
   show_first(any);
-  show_first(any);
   const auto is_another_answer = [&](const Candidate& plan) {
     return std::ranges::none_of(shown, [&](const ShownPlan& one) {
       return search.family_of(one.plan) == search.family_of(plan);
@@ -104,9 +113,13 @@ std::vector<ShownPlan> choose_plans(PlanSearch& search, std::vector<Candidate> c
   const auto gains = [&](const Candidate& plan) {
     return is_clearly_better_in_something(search, plan, confirmed.front());
   };
+  const auto is_close = [&](const Candidate& plan) {
+    return is_about_as_good(search, plan, confirmed.front());
+  };
+  show_first([&](const Candidate& plan) { return gains(plan) && is_close(plan); });
   show_first(is_another_answer);
   if (shown.size() < most_shown) show_first(gains);
-  if (shown.size() < most_shown) show_first(any);
+  for (std::size_t left = most_shown - shown.size(); left > 0; --left) show_first(any);
   shown.front().role = shown.front().meets_targets ? "pick" : "nearest_miss";
   return shown;
 }

@@ -13,8 +13,8 @@ struct ShownPlan {
   std::string eval_command{}, launch_command{};
 };
 
-/// The best of the confirmed plans, and up to two of other designs: the next best, and one of
-/// another family or else clearly better in something. They are settled, and have no commands yet.
+/// The best of the confirmed plans, and up to two of other designs: if it can, one that is clearly
+/// better in something, and one of another family. They are settled, and have no commands yet.
 std::vector<ShownPlan> choose_plans(PlanSearch& search, std::vector<Candidate> confirmed);
 
 /// Rows for programs, and sections for people.

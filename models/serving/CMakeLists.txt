@@ -18,7 +18,8 @@ isopleth_library(serving
           floor/floor.cpp floor/resources.cpp floor/triage.cpp floor/triage_command.cpp
           plan/cluster_plan.cpp plan/draft.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp
           plan/setup.cpp
-          recommend/fleets.cpp recommend/planner.cpp recommend/words.cpp
+          recommend/capacity_search.cpp recommend/fleets.cpp recommend/load_search.cpp
+          recommend/planner.cpp recommend/words.cpp
           results/bottleneck.cpp results/capacity.cpp results/diagnostics.cpp
           results/energy.cpp results/features.cpp results/intervals.cpp results/report_metrics.cpp
           workload/load.cpp workload/prefix_cache.cpp workload/rounds.cpp workload/workload.cpp

@@ -7,10 +7,11 @@ from ._call import InputError
 from ._core import version as __version__
 from ._cube import Cube, open
 from ._model import Model, model
-from ._points import calibrate, catalog, evaluate, evaluate_points, models
-from ._runs import assemble, plan, run, search, suggest, validate
+from ._points import calibrate, catalog, evaluate, evaluate_points, launch, models
+from ._runs import assemble, plan, recommend, run, search, suggest, validate
 
 __all__ = [
     "Cube", "InputError", "Model", "__version__", "assemble", "calibrate", "catalog", "evaluate",
-    "evaluate_points", "model", "models", "open", "plan", "run", "search", "suggest", "validate",
+    "evaluate_points", "launch", "model", "models", "open", "plan", "recommend", "run", "search",
+    "suggest", "validate",
 ]

@@ -150,3 +150,16 @@ def suggest(sweep: Sweep, *, runs: int | None = None, max_gpus: int | None = Non
     return as_frame(_core.suggest(new_call(own), source, _text.optional(runs),
                                   _text.optional(max_gpus), _text.optional(candidates),
                                   _text.listed(keep), _text.optional(output)))
+
+
+def recommend(model: str, /, *, output: Path, gpu: Names = (), from_file: Path | None = None,
+              checkpoint: Path = "", threads: int | str | None = None, force: bool = False,
+              comm: Communicator | None = None, progress: Progress = True,
+              **values: object) -> DataFrame:
+    """The best plan and its alternatives, the pick first. The study is left in `output`."""
+    kinds = ",".join(_text.listed(gpu))
+    host = _process().new_host(None if comm is None else comm.py2f(), CHILD_COMMAND)
+    return as_frame(_core.recommend(
+        new_call((), progress), host, model, _text.assignments({**values, "gpu": kinds or None}),
+        os.fspath(output), _text.optional(from_file), os.fspath(checkpoint),
+        _text.optional(threads), force))
