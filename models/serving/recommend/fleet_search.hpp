@@ -68,6 +68,10 @@ class FleetSearch : public PlanSearch {
     add_choice(space.axes, probe(), "max_batch_tokens", texts_of(layout_space::max_batch_tokens()));
     if (const std::vector<Count> drafts = drafts_to_try(probe()); drafts.size() > 1)
       add_choice(space.axes, probe(), "speculative_tokens", texts_of(drafts));
+    // Unless it cuts prompts into chunks, TensorRT-LLM needs a budget that holds the longest.
+    if (probe().text("engine") == "trtllm")
+      add_choice(space.axes, probe(), "whole_prompts", {"true", "false"});
+    space.require = {"max_batch_seqs <= max_batch_tokens"};
     add_choice(space.searched, probe(), "max_batch_seqs", texts_of(layout_space::max_batch_seqs()));
     return space;
   }

@@ -80,14 +80,15 @@ class FleetFinder {
     return unless_given(probe_, pool + name, unless_given(probe_, name, usual));
   }
 
-  /// Data-parallel attention comes without a pipeline.
+  /// Data-parallel attention comes without a pipeline, and engines have none in a decode pool.
   std::vector<Layout> layouts(const std::string& pool) {
     const Count most = gpus_.value_or(widest_replica);
     std::vector<Layout> all;
     for (const Count tp : values(pool, "tp", layout_space::tp(most))) {
       for (const Count dp :
            values(pool, "attention_dp", layout_space::attention_dp(most / tp, has_experts_))) {
-        for (const Count pp : values(pool, "pp", layout_space::pp(dp > 1 ? 1 : most / tp))) {
+        for (const Count pp :
+             values(pool, "pp", layout_space::pp(dp > 1 || pool == "decode_" ? 1 : most / tp))) {
           for (const Count ep : values(pool, "ep", layout_space::ep(tp * dp, has_experts_)))
             all.push_back({.tp = tp, .pp = pp, .ep = ep, .attention_dp = dp});
         }

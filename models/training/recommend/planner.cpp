@@ -89,6 +89,7 @@ class TrainingSearch final : public PlanSearch {
   }
 
   std::vector<std::string> account_for(const Candidate& plan) override {
+    constexpr double tight = 0.95;
     std::vector<std::string> lines = {
         fmt::format("It takes {} days and costs {}.", with_interval(plan, "wall_days"),
                     with_interval(plan, "cost_usd", "$")),
@@ -103,6 +104,10 @@ class TrainingSearch final : public PlanSearch {
                     readable_number(probe_.value("seq_len")))};
     if (plan["wall_days"] <= days_allowed() && plan["high_wall_days"] > days_allowed())
       lines.emplace_back("At the slow end of its interval it misses the deadline.");
+    if (plan["memory_fill"] > tight)
+      lines.emplace_back(
+          "Its memory is tighter than the model can vouch for, so try a few steps before you "
+          "commit.");
     return lines;
   }
 

@@ -23,6 +23,7 @@ double gpus_at_peak(const PlanQuestion& question, const std::string& gpu) {
                        {"gpu_memory", "1000000000 GB"},
                        {"schedule", "1f1b"},
                        {"sharding", "zero1"},
+                       {"recompute", "none"},
                        {"stage_split", "even"},
                        {"global_batch", std::to_string(islands)}};
   for (const char* ways : {"gpus_per_island", "tp", "pp", "vpp", "cp", "ep", "etp", "micro_batch"})
