@@ -186,8 +186,8 @@ class FleetFinder {
     return counts;
   }
 
-  void add(std::vector<PlanSpace::Case>& fleets, const std::string& name,
-           const Assignments& choices) {
+  void add(std::vector<PlanSpace::Case>& fleets, const std::string& name, Assignments choices) {
+    std::erase_if(choices, [&](const Assignment& one) { return probe_.gives(one.name); });
     const std::string whole =
         fmt::format("{} {}", std::filesystem::path(gpu_.front().value).stem().string(), name);
     if (!index_named(fleets, whole)) fleets.push_back({whole, gpu_ + choices});
