@@ -19,6 +19,7 @@ add_executable(unit_tests
   models/machine_test.cpp
   models/racks_test.cpp
   models/readers_test.cpp
+  models/shell_words_test.cpp
   models/serving_closed_form_test.cpp
   models/serving_events_test.cpp
   models/serving_cost_test.cpp

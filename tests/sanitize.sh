@@ -47,7 +47,7 @@ fuzz() {
     [sweep]="$examples/*.toml" [journal]="tests/fixtures/*/*.journal" [trace]="$examples/chat_trace.csv"
     [config]="models/llm/catalog/*" [gpu]="models/machine/gpus/*" [profile]="models/training/profiles/*"
     [sites]="$examples/sites/*" [results]="$examples/team_results.csv"
-    [values]="" [kernels]="" [nccl]="" [megatron]="" [torchtitan]="" [vllm]="" [cpu]="" [calls]="" [quality]="")
+    [values]="" [kernels]="" [nccl]="" [megatron]="" [torchtitan]="" [training_job]="" [vllm]="" [cpu]="" [calls]="" [quality]="")
   for parser in "${!seeds[@]}"; do
     local corpus=build/address/corpus/$parser
     mkdir -p "$corpus"

@@ -39,7 +39,7 @@ struct Inputs {
                                 wide_area.read(point).wan_pp);
     tuning.read_into(result, point);
     result.memory = memory.read(point);
-    if (setup.framework == Framework::torchtitan) layout.take_torchtitan_defaults(result, point);
+    if (setup.framework) layout.follow_framework(result, point);
     return result;
   }
 };

@@ -1,7 +1,11 @@
 #!/usr/bin/python3
-"""Fit the shipped training profiles again. Rebuild afterwards, and run training_accuracy.py."""
+"""Fit the shipped training profiles again. Rebuild afterwards, and run training_accuracy.py.
+With --factors, only take the default's factors for torchtitan from its profile again."""
 
+import re
+import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 from program import write_table
@@ -9,7 +13,24 @@ from training_runs import (BEHIND_DEFAULT, EXPERTS, NO_MEMORY_LIMIT, PROFILES, R
                            WITH_PROFILES, fit, fit_default)
 
 
-def main() -> None:
+def constants_on_hopper(profile: Path) -> dict[str, float]:
+    tables = tomllib.loads(profile.read_text())
+    return {**tables["constants"], **tables["architecture"]["hopper"]}
+
+
+def write_factors(framework: str) -> None:
+    """Its profile over the default, on the architecture of its runs, where they differ by 2%."""
+    default = PROFILES / "default.toml"
+    usual = constants_on_hopper(default)
+    own = constants_on_hopper(PROFILES / f"{framework}.toml")
+    lines = [f"{name} = {own[name] / usual[name]:.4g}\n" for name in usual
+             if name in own and abs(own[name] - usual[name]) > 0.02 * usual[name]]
+    header = f"[factors.{framework}]\n"
+    text = re.sub(re.escape(header) + r"(.+\n)*\n", "", default.read_text())
+    default.write_text(text.replace("[evidence]", header + "".join(lines) + "\n[evidence]", 1))
+
+
+def fit_all() -> None:
     default = PROFILES / "default.toml"
     fit_default(BEHIND_DEFAULT, default, "--description", "A typical recent stack, fitted to runs "
                 "by NVIDIA, MosaicML, KAIST, Samsung and Moore Threads")
@@ -24,4 +45,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] != ["--factors"]:
+        fit_all()
+    write_factors("torchtitan")

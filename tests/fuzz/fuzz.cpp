@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "hdf5_schema/journal.hpp"
+#include "models/core/launcher.hpp"
 #include "models/core/model_tools.hpp"
 #include "models/core/settings.hpp"
 #include "models/core/text.hpp"
@@ -62,6 +63,12 @@ Parser log_of(const LogReader& reader) {
   };
 }
 
+void read_training_job(const InputFile& file) {
+  PointRequest request(builtin_models().find("training"), {"gpus_per_island=64"});
+  std::vector<std::string> notices;
+  request.spec().launcher->read(file, request, notices);
+}
+
 void read_values(const InputFile& file) {
   static const std::unique_ptr<Model> running = builtin_models().find("race_time").make({});
   for (const Parameter& parameter : running->spec().parameters)
@@ -95,6 +102,7 @@ const std::map<std::string, Parser> parsers = {
     {"nccl", log_of(nccl_reader())},
     {"megatron", log_of(training::megatron_reader())},
     {"torchtitan", log_of(training::torchtitan_reader())},
+    {"training_job", read_training_job},
     {"vllm",
      [](const InputFile& file) { serving::read_benchmark_results(parse_rows(file), file.origin); }},
     {"config", source_of("floor", "llm", "")},

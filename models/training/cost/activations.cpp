@@ -149,7 +149,7 @@ class Tally {
 
     // The plain all-to-all sorts the tokens into a second buffer, and unfused kernels write the
     // activation function's result out.
-    const double buffers = layout_.dispatcher() == Dispatcher::alltoall ? 2 : 1;
+    const double buffers = layout_.ep == 1 || layout_.dispatcher() == Dispatcher::alltoall ? 2 : 1;
     const double unfused = layout_.tuning.fused_experts ? 0 : visits * ffn.after;
     result_.passing = std::max(result_.passing, (buffers * ends + unfused) * bytes_per_value);
     return real(shape.experts_per_token) * (ffn.before + ffn.after + 2 * real(shape.routed_values));

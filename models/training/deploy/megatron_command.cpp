@@ -27,7 +27,8 @@ constexpr std::string_view harmless_in_megatron =
     "precision_aware exp_avg_sq te_rng cuda_graph_ moe_permute_fusion rank_capacity paged_stash "
     "no_gradient_accumulation_fusion no_masked_softmax cp_comm_type local_rank ^muon_ "
     "^recompute_num "
-    "attention_backend ^expert_ ^nnodes nproc_per ^node_rank ^master_ ^rdzv_ ^train_ ^bf16$ ^fp16$ "
+    "attention_backend ^expert_ ^nnodes nproc_per ^node_rank ^master_ ^rdzv_ ^train_ "
+    "dispatcher_type dispatcher_backend ^bf16$ ^fp16$ "
     "^profile";
 
 /// What Megatron-LM makes of its flags before it prints them as arguments.

@@ -18,8 +18,7 @@ Refusal megatron_layout_limit(const Layout& layout, const Setup& setup) {
   const bool has_experts = setup.experts() > 0;
   const bool redoes_layers = layout.recompute == Recompute::full || memory.recompute_layers > 0;
   const bool redoes_parts =
-      layout.recompute == Recompute::selective ||
-      (layout.recompute != Recompute::full && memory.modules != Modules::none);
+      layout.recompute == Recompute::selective || memory.modules != Modules::none;
   const bool redoes_experts = has_experts && has(memory.modules, Module::moe);
   const bool offloads = memory.offload_layers > 0;
   const bool overlaps = layout.ep > 1 && tuning.overlap_dispatch;

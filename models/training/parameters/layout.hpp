@@ -104,8 +104,15 @@ class LayoutParameters {
     return layout;
   }
 
-  /// Its selective checkpointing is the one by operator, which its own configs choose.
-  [[gnu::cold]] void take_torchtitan_defaults(Layout& layout, const Point& point) const {
+  /// In Megatron-LM, selective recomputation and that of `core_attn` are one setting. In torchtitan
+  /// it is by operator, as its own configs choose.
+  [[gnu::noinline]] void follow_framework(Layout& layout, const Point& point) const {
+    if (layout.recompute == Recompute::full) layout.memory.modules = Modules::none;
+    if (layout.framework == Framework::megatron) {
+      if (layout.recompute == Recompute::none && has(layout.memory.modules, Module::core_attn))
+        layout.recompute = Recompute::selective;
+      return;
+    }
     if (!point.given(recompute_) && layout.memory.recompute_layers == 0)
       layout.recompute = Recompute::per_op;
     if (!layout.tuning.dispatcher) layout.tuning.dispatcher = Dispatcher::alltoall;
@@ -114,18 +121,25 @@ class LayoutParameters {
     layout.place();
   }
 
-  /// torchtitan shards all, but a pipeline keeps the weights that it has gathered.
-  [[nodiscard]] Sharding sharding(const Point& point, const Layout& layout) const {
-    if (layout.framework != Framework::torchtitan) [[likely]]
-      return point[sharding_];
-    if (layout.fabric.gpus == 1) return Sharding::ddp;
-    return point.if_given(sharding_).value_or(layout.pp > 1 ? Sharding::zero2 : Sharding::zero3);
+  /// torchtitan shards all, but a pipeline keeps the weights that it has gathered. To either
+  /// framework, a shard group of all the replicas is ZeRO-3.
+  [[nodiscard, gnu::noinline]] Sharding framework_sharding(const Point& point,
+                                                           const Layout& layout) const {
+    if (layout.framework == Framework::torchtitan) {
+      if (layout.fabric.gpus == 1) return Sharding::ddp;
+      if (!point.given(sharding_)) return layout.pp > 1 ? Sharding::zero2 : Sharding::zero3;
+    }
+    if (point[sharding_] != Sharding::hsdp) return point[sharding_];
+    const Strategy hybrid =
+        strategy_for(layout, {.sharding = Sharding::hsdp, .shard_group = point.find(shard_group_)});
+    return hybrid.shard_group == layout.replicas().ranks ? Sharding::zero3 : Sharding::hsdp;
   }
 
   [[nodiscard]] Strategy read_strategy(const Point& point, const Layout& layout) const {
     return strategy_for(layout, {.schedule = point.find(schedule_),
                                  .vpp = point[vpp_],
-                                 .sharding = sharding(point, layout),
+                                 .sharding = layout.framework ? framework_sharding(point, layout)
+                                                              : point[sharding_],
                                  .shard_group = point.find(shard_group_)});
   }
 
