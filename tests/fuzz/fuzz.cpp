@@ -69,6 +69,15 @@ void read_training_job(const InputFile& file) {
   request.spec().launcher->read(file, request, notices);
 }
 
+/// As a script and as a config, which are told apart by the file's name.
+void read_servers(const InputFile& file) {
+  for (const char* name : {"input.sh", "input.yaml"}) {
+    PointRequest request(builtin_models().find("serving"), {"llm=qwen3-30b-a3b"});
+    std::vector<std::string> notices;
+    unless_refused([&] { request.spec().launcher->read({name, file.bytes}, request, notices); });
+  }
+}
+
 void read_values(const InputFile& file) {
   static const std::unique_ptr<Model> running = builtin_models().find("race_time").make({});
   for (const Parameter& parameter : running->spec().parameters)
@@ -105,6 +114,7 @@ const std::map<std::string, Parser> parsers = {
     {"training_job", read_training_job},
     {"vllm",
      [](const InputFile& file) { serving::read_benchmark_results(parse_rows(file), file.origin); }},
+    {"servers", read_servers},
     {"config", source_of("floor", "llm", "")},
     {"gpu", source_of("floor", "gpu", "llm=llama-3.1-8b")},
     {"profile", source_of("training", "profile", "llm=llama-3.1-8b")},

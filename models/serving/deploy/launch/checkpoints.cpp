@@ -40,22 +40,26 @@ WeightEncoding held_by(const KnownCheckpoint& known, const Llm& llm) {
 Checkpoint usual_checkpoint(const WantedWeights& wanted) {
   Checkpoint found;
   int best = 0;
-  std::string other_scaling;
+  std::string near_miss;
   for (const KnownCheckpoint& known : known_checkpoints()) {
     if (known.llm != lower_case(wanted.source)) continue;
-    if (known.fp8_cache && !wanted.fp8_cache && !wanted.can_drop_cache_scales) continue;
     const WeightEncoding held = held_by(known, wanted.llm);
     const bool is_ready = serves_as(held, wanted.encoding);
+    if (known.fp8_cache && !wanted.fp8_cache && !wanted.can_drop_cache_scales) {
+      if (is_ready && best == 0)
+        near_miss = fmt::format("{} has an FP8 cache; kv_dtype=fp8 plans for it.", known.name);
+      continue;
+    }
     if (!is_ready && held.format == WeightFormat::fp8 && wanted.encoding.format == held.format)
-      other_scaling = fmt::format("{} has other scales; fp8_scaling={} plans for it.", known.name,
-                                  scaling_name(held));
+      near_miss = fmt::format("{} has other scales; fp8_scaling={} plans for it.", known.name,
+                              scaling_name(held));
     const int merit = is_ready ? 2 + static_cast<int>(known.fp8_cache == wanted.fp8_cache)
                                : static_cast<int>(can_be_quantized(held, wanted));
     if (merit <= best) continue;
     best = merit;
     found = {known.name, !is_ready, known.fp8_cache, true};
   }
-  found.remark = other_scaling;
+  found.remark = near_miss;
   return found;
 }
 
@@ -138,7 +142,11 @@ NamedValues stored_formats(const NamedWeights& weights, const Llm& llm, const Po
     // Older releases of ModelOpt say so in a file of their own.
     const bool is_in_doubt =
         !own.unread.empty() || local_file(weights.checkpoint, "hf_quant_config.json", folder);
-    names.back() = is_in_doubt ? weights.checkpoint + " (quantised)" : "";
+    if (!is_in_doubt) names.back() = "";
+    if (is_in_doubt && !weight_format_named_in(names, stated) && !(stated && bits_of(*stated) < 16))
+      throw InputError(
+          "{} is quantised in a way that is not read; give the weight_dtype that it is served in",
+          weights.checkpoint);
   } else if (const KnownCheckpoint* known = known_checkpoint(weights.checkpoint)) {
     if (known->fp8_cache) values["kv_dtype"] = "fp8";
     if (known->format && !stated) {
@@ -146,7 +154,8 @@ NamedValues stored_formats(const NamedWeights& weights, const Llm& llm, const Po
       return values;
     }
     if (known->scaling) values["fp8_scaling"] = fp8_scaling_names.of(*known->scaling);
-    if (is_quantized(llm.quantization.nominal)) return values;
+    if (is_quantized(llm.quantization.nominal) && !quantization_named_in(weights.checkpoint))
+      return values;
   }
   const std::optional<WeightFormat> format = weight_format_named_in(names, stated);
   if (format) values["weight_dtype"] = weight_format_names.of(*format);
@@ -167,7 +176,7 @@ Checkpoint choose_checkpoint(const WantedWeights& wanted, const std::string& nam
                      : is_builtin  ? usual_checkpoint(wanted)
                                    : folder_of_config(wanted);
   if (found.name.empty()) {
-    found.name = fmt::format("/path/to/{}-{}", is_builtin ? wanted.source : "checkpoint",
+    found.name = fmt::format("/path/to/{}-in-{}", is_builtin ? wanted.source : "checkpoint",
                              weight_format_names.of(wanted.encoding.format));
     found.warning = fmt::format("Put a checkpoint with {} in the place of {}.",
                                 in_parameters(wanted.encoding), found.name);
@@ -192,6 +201,10 @@ std::optional<std::string> llm_of(const std::string& checkpoint,
 NamedValues formats_of(const NamedWeights& weights, const Llm& llm, const PointRequest& given,
                        const std::filesystem::path& folder) {
   NamedValues values = stored_formats(weights, llm, given, folder);
+  // The parameter would hold for an LLM that drafts too, which has a default of its own.
+  if (values.contains("fp8_scaling") &&
+      values.at("fp8_scaling") == scaling_name(requantized(llm, WeightFormat::fp8, {}).nominal))
+    values.erase("fp8_scaling");
   if (weights.dtype.empty() || weights.dtype == "auto") return values;
   const bool is_half = weights.dtype == "half" || weights.dtype == "float16";
   if (!is_half && weights.dtype != "bfloat16")

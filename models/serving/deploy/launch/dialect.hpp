@@ -1,5 +1,5 @@
-// One engine's words for a server: how to write them, and how to read them. docs/launch.md names
-// the sources that they were checked against.
+// One engine's words for a server: how to write them, and how to read them. docs/launch-serving.md
+// names the sources that they were checked against.
 #pragma once
 
 #include "models/core/text.hpp"
@@ -87,6 +87,15 @@ inline std::string kv_dtype_named(const std::string& name) {
   if (name == "bf16" || name == "bfloat16") return "bf16";
   if (name == "float16") return "fp16";
   throw InputError("a KV cache in {} is not modelled; only fp8 and 16 bits are", name);
+}
+
+/// vLLM and SGLang differ only in their name for a cache in FP8.
+inline void add_formats(ServerCommand& command, const Job& job, const Pool& pool, const char* fp8) {
+  const bool is_fp8 = pool.layout.cache == CacheFormat::fp8;
+  if (!job.dtype.empty()) command.add("--dtype", job.dtype);
+  command.add_if(job.weights.is_quantized_on_loading, "--quantization fp8");
+  if (is_fp8 || job.weights.has_fp8_cache)
+    command.add("--kv-cache-dtype", is_fp8 ? fp8 : "bfloat16");
 }
 
 /// For an engine that counts its graphs in sequences.

@@ -56,8 +56,8 @@ Count whole_number(const std::string& spelled, const std::string& text) {
   std::optional<double> number = parse_number(text.substr(0, end));
   if (number && !suffix.empty()) {
     const auto power = static_cast<double>(1 + std::string("kmg").find(lower_case(suffix)[0]));
-    *number = std::round(
-        *number * std::pow(suffix == lower_case(suffix[0] + std::string()) ? 1000 : 1024, power));
+    const bool is_binary = suffix != lower_case(suffix) || suffix.ends_with('i');
+    *number = std::round(*number * std::pow(is_binary ? 1024 : 1000, power));
   }
   if (!number || *number != std::floor(*number) || std::abs(*number) > most ||
       (suffix.size() > 1 && suffix.substr(1) != "i"))
@@ -67,15 +67,27 @@ Count whole_number(const std::string& spelled, const std::string& text) {
 
 }  // namespace
 
-std::vector<Options::Option> Options::from_yaml(const InputFile& yaml, const std::string& parent) {
-  std::vector<Option> found;
+void Options::append(Option option) {
+  constexpr std::size_t most_options = 10'000;
+  if (options_.size() >= most_options)
+    throw InputError("there are over {} options; is this an engine's config?", most_options);
+  // A config may stand as JSON in a word, or in a string of YAML.
+  if (option.values.size() == 1 && trim(option.values.front().text).starts_with('{') &&
+      option.key.find('.') == std::string::npos && matches_any(option.key, "*-config cc sc o")) {
+    append_yaml({option.spelled, option.values.front().text}, option.spelled + ".");
+  } else {
+    options_.push_back(std::move(option));
+  }
+}
+
+void Options::append_yaml(const InputFile& yaml, const std::string& parent) {
   for (const YamlSetting& setting : read_yaml_settings(yaml)) {
     const std::string spelled = parent + setting.path;
-    Option& option = found.emplace_back(Option{key_for(spelled), spelled});
+    Option option{key_for(spelled), spelled};
     for (const std::string& value : setting.values)
       option.values.push_back({value, !value.starts_with('$')});
+    append(std::move(option));
   }
-  return found;
 }
 
 void Options::add(std::string_view key, const std::string& value) {
@@ -97,22 +109,14 @@ void Options::add_words(std::span<const ShellWord> words) {
                  takes(option.key, option.values.size(), word->text);
          ++word)
       option.values.push_back(*word);
-
-    const bool is_nested = option.values.size() == 1 &&
-                           trim(option.values.front().text).starts_with('{') &&
-                           matches_any(option.key, "*-config cc sc o");
-    if (is_nested) {
-      std::ranges::move(from_yaml({spelled, option.values.front().text}, spelled + "."),
-                        std::back_inserter(options_));
-    } else {
-      options_.push_back(std::move(option));
-    }
+    append(std::move(option));
   }
 }
 
 void Options::add_defaults(const InputFile& yaml) {
-  const std::vector<Option> found = from_yaml(yaml, "");
-  options_.insert(options_.begin(), found.begin(), found.end());
+  const std::ptrdiff_t earlier = std::ssize(options_);
+  append_yaml(yaml, "");
+  std::ranges::rotate(options_, options_.begin() + earlier);
 }
 
 void Options::add_variable(const std::string& name, const ShellWord& value) {
@@ -170,8 +174,7 @@ std::vector<std::string> Options::list(std::string_view keys) {
   std::vector<std::string> all;
   for (const Option& option : options_) {
     if (!index_of(names, option.key)) continue;
-    for (const ShellWord& value : option.values)
-      std::ranges::move(split(value.text, "[], "), std::back_inserter(all));
+    for (const ShellWord& value : option.values) all.push_back(value.text);
   }
   return all;
 }
@@ -192,7 +195,7 @@ Count Options::ways(std::string_view keys, const char* parameter) {
 
 std::optional<Count> Options::largest(std::string_view keys) {
   std::optional<Count> most;
-  for (const std::string& value : list(keys)) {
+  for (const std::string& value : split(join(list(keys), ","), "[], ")) {
     if (value != "null")
       most = std::max(most.value_or(0), whole_number(find(keys)->spelled, value));
   }

@@ -63,7 +63,8 @@ class Options {
     bool is_read = false;
   };
 
-  static std::vector<Option> from_yaml(const InputFile& yaml, const std::string& parent);
+  void append(Option option);
+  void append_yaml(const InputFile& yaml, const std::string& parent);
   const Option* find(std::string_view keys);
 
   std::vector<Option> options_;

@@ -104,8 +104,10 @@ class PlanReader {
       warn(server.place,
            "these are not modelled, and may change its speed or memory: " + join(unmodelled, ", "));
 
-    const Role role =
-        shown.role ? *shown.role : role_by_port(server.options.word("port").text, server.place);
+    const ShellWord port = server.options.word("port");
+    if (!port.is_resolved && !found_.routing && !given_.gives("replicas"))
+      warn(server.place, "this is counted once; give replicas=N if it is run more often");
+    const Role role = shown.role ? *shown.role : role_by_port(port.text, server.place);
     const char* name = role.prefills ? "prefill_" : "decode_";
     ShownPool& pool =
         pools_.try_emplace(role == Role{} ? "" : name, shown, server.place).first->second;
@@ -159,7 +161,7 @@ class PlanReader {
       values.try_emplace("ep", "1");
       if (pool.shown.expert_slots)
         pool.shown.set("redundant_experts", *pool.shown.expert_slots - experts);
-      if (!pool.shown.has_all_to_all && number("attention_dp") > 1 &&
+      if (!pool.shown.has_all_to_all && number("attention_dp") > 1 && number("ep") > 1 &&
           number("tp") * number("attention_dp") >
               real(sources().setup.machine(point_.point()).server()))
         warn(pool.place,
@@ -224,6 +226,9 @@ class PlanReader {
         warn(prefill.place, "its checkpoint is taken to be the decode pool's");
       take("architecture", "pd");
       take_llms(decode.shown);
+      // A lone rank has nothing to overlap, and says nothing of it.
+      if (decode.shown.values.try_emplace("attention_dp", "1").first->second == "1")
+        decode.shown.values["two_batch_overlap"] = prefill.shown.values["two_batch_overlap"];
       take_layout("prefill_", prefill, routing_.prefills.size());
       take_layout("decode_", decode, routing_.decodes.size());
       take_shared(prefill.shown.values, decode.shown.values);

@@ -35,7 +35,7 @@ std::string config_text(const ServerCommand& command, bool is_expanded = false) 
 }
 
 std::string function_text(const std::string& name, ServerCommand command, const Pool& pool) {
-  std::string arguments = "gpus=$1 host=$2 port=$3";
+  std::string arguments = fmt::format("gpus=$1 host=$2 port=${{3:-{}}}", front_port);
   if (pool.hosts > 1) arguments += command.starts_all_hosts ? " slots=$4" : " head=$4 node_rank=$5";
   command.start.insert(command.start.begin(), "CUDA_VISIBLE_DEVICES=$gpus");
   command.flags.emplace_back(R"(--host "$host" --port "$port")");

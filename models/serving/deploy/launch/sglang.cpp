@@ -18,6 +18,10 @@ void refuse_for_sglang(const Job& job, const Pool& pool) {
   job.refuse_if(job.drafts > 0 && engine.scheduler == Scheduler::chunked_prefill,
                 "speculative_tokens and scheduler=chunked_prefill",
                 "it does not mix prompts with drafts");
+  job.refuse_if(layout.attention_dp > 1 && layout.ep > 1 && layout.expert_ways() > 1 &&
+                    layout.stage_gpus() > pool.machine.server(),
+                pool.own("ep", layout.ep),
+                "between hosts, its all-to-all kernels need ep = tp * attention_dp");
   job.refuse_if(job.draft == Draft::other_llm && layout.attention_dp > 1,
                 "draft_llm and " + pool.own("attention_dp", layout.attention_dp),
                 "another LLM drafts only for one rank");
@@ -95,11 +99,7 @@ ServerCommand write_sglang(const Job& job, const Pool& pool) {
   refuse_for_sglang(job, pool);
   ServerCommand command{.start = {"python3 -m sglang.launch_server"}};
   command.add("--model-path", shell_word(job.weights.name));
-  if (!job.dtype.empty()) command.add("--dtype", job.dtype);
-  command.add_if(job.weights.is_quantized_on_loading, "--quantization fp8");
-  if (const bool is_fp8 = pool.layout.cache == CacheFormat::fp8;
-      is_fp8 || job.weights.has_fp8_cache)
-    command.add("--kv-cache-dtype", is_fp8 ? "fp8_e4m3" : "bfloat16");
+  add_formats(command, job, pool, "fp8_e4m3");
   add_sglang_layout(command, job, pool);
   add_sglang_limits(command, job, pool);
   if (job.drafts > 0) {

@@ -133,7 +133,7 @@ Count read_trtllm_draft(Options& options, Shown& shown) {
       options.word("speculative-config.speculative-model speculative-config.speculative-model-dir")
           .text;
   if (options.is_on("speculative-config.use-dynamic-tree") ||
-      !options.list("speculative-config.eagle-choices").empty())
+      !options.text("speculative-config.eagle-choices").empty())
     throw InputError("speculative_config has a tree of drafts, which is not modelled");
   if (type == "Draft_Target" || type == "DraftTarget") {
     shown.draft_checkpoint = model;
@@ -200,7 +200,12 @@ Shown read_trtllm(Options& options) {
     shown.set("output_reserve", 0);
 
   const Count each = 1 + read_trtllm_draft(options, shown);
-  if (options.is_null("cuda-graph-config")) shown.set_truth("cuda_graphs", false);
+  const bool is_padded = options.is_on("cuda-graph-config.enable-padding");
+  if (options.is_null("cuda-graph-config")) {
+    shown.set_truth("cuda_graphs", false);
+  } else if (!is_padded) {
+    shown.unmodelled.emplace_back("graphs without cuda_graph_config.enable_padding");
+  }
   shown.set("max_graph_tokens", options.largest("cuda-graph-config.batch-sizes"), each);
   if (const auto largest = options.count("cuda-graph-config.max-batch-size"); largest > 0)
     shown.set("max_graph_tokens", largest, each);
@@ -217,7 +222,7 @@ Shown read_trtllm(Options& options) {
 const Dialect& trtllm_dialect() {
   static const Dialect dialect{
       "TensorRT-LLM", "commit 000f4ba", write_trtllm, read_trtllm,
-      "gpus-per-node *telemetry cuda-graph-config.enable-padding cache-transceiver-config.* "
+      "gpus-per-node *telemetry cache-transceiver-config.* "
       "moe-config.load-balancer.layer-updates-per-iter context-servers.* generation-servers.* "
       "num-instances urls router.* enable-iter-perf-stats"};
   return dialect;

@@ -86,11 +86,7 @@ void add_vllm_limits(ServerCommand& command, const Job& job, const Pool& pool) {
 ServerCommand write_vllm(const Job& job, const Pool& pool) {
   refuse_for_vllm(job, pool);
   ServerCommand command{.start = {"vllm serve " + shell_word(job.weights.name)}};
-  if (!job.dtype.empty()) command.add("--dtype", job.dtype);
-  command.add_if(job.weights.is_quantized_on_loading, "--quantization fp8");
-  if (const bool is_fp8 = pool.layout.cache == CacheFormat::fp8;
-      is_fp8 || job.weights.has_fp8_cache)
-    command.add("--kv-cache-dtype", is_fp8 ? "fp8" : "bfloat16");
+  add_formats(command, job, pool, "fp8");
   add_vllm_layout(command, job, pool);
   add_vllm_limits(command, job, pool);
   if (job.drafts > 0) {
