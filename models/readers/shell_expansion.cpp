@@ -52,6 +52,7 @@ std::string Expander::value() {
   return join(std::exchange(fields_, {}), " ");
 }
 
+// NOLINTBEGIN(misc-no-recursion): the depth is counted and limited.
 std::string Expander::document() {
   read_quoted("");
   return join(fields_, " ");
@@ -167,5 +168,6 @@ std::vector<std::string> Expander::in_braces(std::string_view text) {
   if (inner.take("+")) return is_missing ? std::vector<std::string>{} : other();
   return inner.take("?") ? items : open;
 }
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace isopleth::shell

@@ -17,6 +17,7 @@ constexpr double not_known = std::numeric_limits<double>::quiet_NaN();
 
 double number_in(std::string_view text) { return parse_number(text).value_or(not_known); }
 
+// NOLINTBEGIN(misc-no-recursion): the depth is counted and limited.
 class Sum {
  public:
   Sum(std::string_view text, const Variables& variables) : rest_(text), variables_(variables) {}
@@ -81,6 +82,7 @@ class Sum {
   std::string_view rest_;
   const Variables& variables_;
 };
+// NOLINTEND(misc-no-recursion)
 
 std::optional<bool> compare(const std::string& left, std::string_view how,
                             const std::string& right) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 #include "models/readers/decode.hpp"
@@ -54,6 +56,7 @@ struct Script {
   }
 };
 
+// NOLINTBEGIN(misc-no-recursion): the depth is counted and limited.
 class ScriptReader {
  public:
   ScriptReader(std::string_view text, Script& script, int depth)
@@ -168,7 +171,7 @@ class ScriptReader {
       return true;
     }
     const bool writes = in_.take(">>") || in_.take(">") || in_.take("&>");
-    if (!writes && !in_.take("<")) return false;
+    if (!writes && !in_.take("<<<") && !in_.take("<")) return false;
     const bool is_file = !in_.take("&");
     in_.skip_blanks();
     const std::string target = in_.value();
@@ -287,11 +290,13 @@ class ScriptReader {
   std::optional<bool> is_and_;
   Runs succeeded_ = Runs::maybe, in_list_ = Runs::yes;
 };
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
 std::vector<ShellCommand> read_shell_commands(const InputFile& file) {
-  const std::string text = decode_text(file);
+  // Commands are often pasted from web pages, with their no-break spaces.
+  const std::string text = boost::replace_all_copy(decode_text(file), "\xC2\xA0", " ");
   Script script;
   try {
     ScriptReader(text, script, 0).read();

@@ -118,7 +118,8 @@ def test_the_flags_alone_give_the_plan_and_no_warning(tmp_path, plan):
 def test_an_edited_flag_wins_over_the_comment(tmp_path):
     script = script_of("llm=llama-3.1-8b tp=2 tokens=1B")
     assert read(tmp_path, script)["tokens"] == "1e+09"
-    edited = script.replace("--train-iters 239", "--train-iters 10").replace("layers 32", "layers 4")
+    edited = script.replace("--train-iters 239", "--train-iters 10")
+    edited = edited.replace("--num-layers 32", "--num-layers 4")
     assert read(tmp_path, edited).items() >= values("tokens=41943040 layers=4").items()
 
 
@@ -145,8 +146,8 @@ def test_megatron_is_given_uneven_stages_and_experts(tmp_path):
 
 
 def test_torchtitan_is_given_the_flavor_the_mesh_and_the_local_batch(tmp_path):
-    line = line_run(tmp_path, "framework=torchtitan llm=llama-3.1-70b gpus_per_island=256 tp=4 cp=2 "
-                    "pp=2 sharding=hsdp shard_group=8 global_batch=128 stage_split=41+39")
+    line = line_run(tmp_path, "framework=torchtitan llm=llama-3.1-70b gpus_per_island=256 tp=4 "
+                    "cp=2 pp=2 sharding=hsdp shard_group=8 global_batch=128 stage_split=41+39")
     for words in ["-m torchtitan.train --model.name llama3 --model.flavor 70B",
                   "data_parallel_replicate_degree 4", "data_parallel_shard_degree 4",
                   "local_batch_size 8", "fsdp_reshard_after_forward always", "ac_option op"]:
@@ -239,9 +240,9 @@ def test_megatrons_own_defaults_fill_a_short_command(tmp_path):
             "1024 --num-attention-heads 16 --seq-length 1024 --micro-batch-size 4 --fp16 "
             "--merge-file merges.txt --train-samples 1000")
     assert read(tmp_path, line).items() >= values(
-        "layers=24 hidden=1024 kv_heads=16 ffn=4096 gated_mlp=false vocab=50257 tied_embeddings=true "
-        "gpus_per_island=8 gpus_per_node=4 sharding=ddp precision=fp16 gradient_dtype=bf16 "
-        "global_batch=32 tokens=1024000").items()
+        "layers=24 hidden=1024 kv_heads=16 ffn=4096 gated_mlp=false vocab=50257 "
+        "tied_embeddings=true gpus_per_island=8 gpus_per_node=4 sharding=ddp precision=fp16 "
+        "gradient_dtype=bf16 global_batch=32 tokens=1024000").items()
 
 
 def test_a_config_of_torchtitan_is_read(tmp_path):

@@ -26,6 +26,10 @@ TEST(ShellWords, QuotesDecideWhereAVariableSplits) {
             "run|1|2 3|4|5|1|2|3|4|5");
 }
 
+TEST(ShellWords, APastedNoBreakSpaceSeparatesWords) {
+  EXPECT_EQ(last_command_of("run\xC2\xA0-a"), "run|-a");
+}
+
 TEST(ShellWords, DefaultsAndSumsAreWorkedOut) {
   EXPECT_EQ(last_command_of("N=${N:-4}; E=; run ${1:-a} ${E:-b} ${N:+c} $(( (N + 3) * $N / 3 ))"),
             "run|a|b|c|9");
@@ -44,7 +48,7 @@ TEST(ShellWords, ATestChoosesItsBranchOrLeavesWhatItSetsUnknown) {
 }
 
 TEST(ShellWords, TheTextOfAnInnerShellIsRead) {
-  EXPECT_EQ(last_command_of("C='run -a 1'; srun bash -c \"$C > log 2>&1\""), "run|-a|1");
+  EXPECT_EQ(last_command_of("C='run -a 1 <<< x'; srun bash -c \"$C > log 2>&1\""), "run|-a|1");
 }
 
 TEST(ShellWords, ACommandHasItsLineItsVariablesAndItsDocument) {

@@ -23,6 +23,8 @@ Refusal megatron_layout_limit(const Layout& layout, const Setup& setup) {
   const bool offloads = memory.offload_layers > 0;
   const bool overlaps = layout.ep > 1 && tuning.overlap_dispatch;
   const bool has_partial_graphs = tuning.graph_capture == GraphCapture::partial;
+  const bool has_fixed_shapes =
+      tuning.fused_experts && layout.ep > 1 && tuning.dispatcher == Dispatcher::hybridep;
   return first_passed({
       {layout.cp > 1 && layout.seq_len % (2 * layout.cp) != 0, Infeasible::framework_layout,
        "needs 2 * cp to divide seq_len"},
@@ -53,8 +55,7 @@ Refusal megatron_layout_limit(const Layout& layout, const Setup& setup) {
        "of mtp_layers"},
       {has_partial_graphs && (redoes_layers || redoes_experts), Infeasible::framework_tuning,
        "takes graph_capture=partial only without recomputing whole layers or moe"},
-      {has_experts && tuning.graph_capture == GraphCapture::full &&
-           !(tuning.fused_experts && layout.ep > 1 && tuning.dispatcher == Dispatcher::hybridep),
+      {has_experts && tuning.graph_capture == GraphCapture::full && !has_fixed_shapes,
        Infeasible::framework_tuning,
        "needs dispatcher=hybridep and fused_experts for graph_capture=full with experts"},
   });

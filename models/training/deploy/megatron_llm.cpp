@@ -73,6 +73,7 @@ class MegatronLlm {
   template <class Property>
   void add_pattern(const char* flag, Property has_it) {
     std::vector<std::string> marks;
+    marks.reserve(llm_.layers.size());
     for (const Layer& layer : llm_.layers) marks.emplace_back(has_it(layer) ? "1" : "0");
     constexpr std::size_t longest_period = 8;
     for (std::size_t period = 1; period <= std::min(longest_period, marks.size()); ++period) {

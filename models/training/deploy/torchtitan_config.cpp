@@ -22,6 +22,7 @@ constexpr std::string_view harmless_in_torchtitan =
     "dataloader max_norm ^gc_ seed$ fqns float8_all_gather precompute_float8 print_ ^selective_ac "
     "^pipeline_parallel_ ^expert_ ^steps compile.components ^local_rank";
 
+// NOLINTBEGIN(misc-no-recursion): the parser limits how deeply TOML nests.
 /// Lists are joined by commas, and lists of lists by bars.
 std::string setting_text(const toml::node& node, const std::string& name) {
   if (!node.is_array()) return scalar_text(node, name);
@@ -39,6 +40,7 @@ void add_settings(const toml::node& table, const std::string& prefix, PlanValues
     }
   }
 }
+// NOLINTEND(misc-no-recursion)
 
 /// A here-document, or a file beside the script or in the working folder.
 void add_named_config(JobCommand& command, const JobReading& reading) {
