@@ -238,7 +238,7 @@ class ScriptReader {
         words.push_back(std::move(word));
       }
     }
-    note_outcome(runs_if(outcome_of_test(words)));
+    note_outcome(only_sets() ? Runs::yes : runs_if(outcome_of_test(words)));
     if (only_sets() || runs() == Runs::no) return;
     for (std::size_t i = earlier_documents; i < documents_.size(); ++i)
       documents_[i].command = script_.commands.size();
