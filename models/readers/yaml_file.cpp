@@ -57,6 +57,7 @@ class YamlEvents {
 // NOLINTEND(*-union-access, *-reinterpret-cast)
 
 /// Adds the node that `first` begins. Scalars that follow one another under a path are one setting.
+// NOLINTNEXTLINE(misc-no-recursion): its depth is limited
 void add_yaml_node(YamlEvents& events, const YamlEvents::Event& first, const std::string& path,
                    int depth, std::vector<YamlSetting>& settings) {
   constexpr std::size_t longest_path = 256;

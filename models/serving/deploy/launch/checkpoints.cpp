@@ -125,46 +125,56 @@ void set_format(NamedValues& values, const WeightEncoding& encoding) {
   if (encoding.format == WeightFormat::fp8) values["fp8_scaling"] = scaling_name(encoding);
 }
 
-/// What the checkpoint holds, by its config if that is here and else by its name.
-NamedValues stored_formats(const NamedWeights& weights, const Llm& llm, const PointRequest& given,
-                           const std::filesystem::path& folder) {
+/// What the checkpoint's name says, and the engine's method of quantisation.
+NamedValues named_formats(const NamedWeights& weights, const Llm& llm,
+                          std::optional<WeightFormat> stated) {
   NamedValues values;
-  const std::optional<WeightFormat> stated = stated_weight_format(given);
-  std::vector<std::string> names = {weights.quantization, weights.checkpoint};
-  if (const auto config = local_file(weights.checkpoint, "config.json", folder)) {
-    InputFiles files;
-    const Quantization own = load_llm(*config, {}, files).quantization;
-    if (own.fp8_cache) values["kv_dtype"] = "fp8";
-    if (is_quantized(own.nominal) && own.unread.empty()) {
-      if (own.nominal != llm.quantization.nominal) set_format(values, own.nominal);
-      return values;
-    }
-    // Older releases of ModelOpt say so in a file of their own.
-    const bool is_in_doubt =
-        !own.unread.empty() || local_file(weights.checkpoint, "hf_quant_config.json", folder);
-    if (!is_in_doubt) names.back() = "";
-    if (is_in_doubt && !weight_format_named_in(names, stated) && !(stated && bits_of(*stated) < 16))
-      throw InputError(
-          "{} is quantised in a way that is not read; give the weight_dtype that it is served in",
-          weights.checkpoint);
-  } else if (const KnownCheckpoint* known = known_checkpoint(weights.checkpoint)) {
+  const bool is_marked = quantization_named_in(weights.checkpoint).has_value();
+  if (const KnownCheckpoint* known = known_checkpoint(weights.checkpoint)) {
     if (known->fp8_cache) values["kv_dtype"] = "fp8";
+    if (known->scaling) values["fp8_scaling"] = fp8_scaling_names.of(*known->scaling);
     if (known->format && !stated) {
       set_format(values, held_by(*known, llm));
       return values;
     }
-    if (known->scaling) values["fp8_scaling"] = fp8_scaling_names.of(*known->scaling);
-    if (is_quantized(llm.quantization.nominal) && !quantization_named_in(weights.checkpoint))
-      return values;
+    if (is_quantized(llm.quantization.nominal) && !is_marked) return values;
   }
-  const std::optional<WeightFormat> format = weight_format_named_in(names, stated);
-  if (format) values["weight_dtype"] = weight_format_names.of(*format);
-  if (!format && index_of(split(lower_case(names.back()), "/-_."), "bf16"))
+  if (const auto format =
+          weight_format_named_in({weights.quantization, weights.checkpoint}, stated)) {
+    values["weight_dtype"] = weight_format_names.of(*format);
+  } else if (index_of(split(lower_case(weights.checkpoint), "/-_."), "bf16")) {
     values["weight_dtype"] = "bf16";
+  }
   // An engine that quantises as it loads has a scale for each tensor.
-  if (weights.quantization == "fp8" && !quantization_named_in(names.back()) &&
-      !is_quantized(llm.quantization.nominal))
+  if (weights.quantization == "fp8" && !is_marked && !is_quantized(llm.quantization.nominal))
     values["fp8_scaling"] = "tensor";
+  return values;
+}
+
+/// What the checkpoint holds, by its config if that is here and else by its name.
+NamedValues stored_formats(NamedWeights weights, const Llm& llm, std::optional<WeightFormat> stated,
+                           const std::filesystem::path& folder) {
+  const std::optional<std::string> config = local_file(weights.checkpoint, "config.json", folder);
+  if (!config) return named_formats(weights, llm, stated);
+  InputFiles files;
+  const Quantization own = load_llm(*config, {}, files).quantization;
+  NamedValues values;
+  if (is_quantized(own.nominal) && own.unread.empty()) {
+    if (own.nominal != llm.quantization.nominal) set_format(values, own.nominal);
+  } else if (own.unread.empty() &&
+             !local_file(weights.checkpoint, "hf_quant_config.json", folder)) {
+    weights.checkpoint.clear();
+    values = named_formats(weights, llm, stated);
+  } else {
+    // Older releases of ModelOpt say only in that file that the weights are quantised.
+    values = named_formats(weights, llm, stated);
+    const auto format = stated ? stated : weight_format_names.find(values["weight_dtype"]);
+    if (!format || bits_of(*format) == 16)
+      throw InputError(
+          "{} is quantised in a way that is not read; give the weight_dtype that it is served in",
+          weights.checkpoint);
+  }
+  if (own.fp8_cache) values["kv_dtype"] = "fp8";
   return values;
 }
 
@@ -200,7 +210,7 @@ std::optional<std::string> llm_of(const std::string& checkpoint,
 
 NamedValues formats_of(const NamedWeights& weights, const Llm& llm, const PointRequest& given,
                        const std::filesystem::path& folder) {
-  NamedValues values = stored_formats(weights, llm, given, folder);
+  NamedValues values = stored_formats(weights, llm, stated_weight_format(given), folder);
   // The parameter would hold for an LLM that drafts too, which has a default of its own.
   if (values.contains("fp8_scaling") &&
       values.at("fp8_scaling") == scaling_name(requantized(llm, WeightFormat::fp8, {}).nominal))

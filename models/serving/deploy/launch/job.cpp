@@ -105,6 +105,9 @@ void add_weights_to(Job& job, const PointRequest& plan, const SetupSources& setu
                                   checkpoint);
   job.warnings.push_back(job.weights.warning);
   job.remarks.push_back(job.weights.remark);
+  if (!checkpoint.empty() && !job.weights.warning.empty() && encoding.format == WeightFormat::fp8 &&
+      !plan.gives("fp8_scaling"))
+    job.unsaid.emplace_back(encoding.group > 0 ? "fp8_scaling=block" : "fp8_scaling=tensor");
   if (bits_of(encoding.format) == 16 && encoding.format != llm.quantization.nominal.format)
     job.dtype = encoding.format == WeightFormat::fp16 ? "float16" : "bfloat16";
 

@@ -67,26 +67,30 @@ Count whole_number(const std::string& spelled, const std::string& text) {
 
 }  // namespace
 
-void Options::append(Option option) {
-  constexpr std::size_t most_options = 10'000;
-  if (options_.size() >= most_options)
-    throw InputError("there are over {} options; is this an engine's config?", most_options);
-  // A config may stand as JSON in a word, or in a string of YAML.
-  if (option.values.size() == 1 && trim(option.values.front().text).starts_with('{') &&
-      option.key.find('.') == std::string::npos && matches_any(option.key, "*-config cc sc o")) {
-    append_yaml({option.spelled, option.values.front().text}, option.spelled + ".");
-  } else {
-    options_.push_back(std::move(option));
-  }
-}
-
-void Options::append_yaml(const InputFile& yaml, const std::string& parent) {
-  for (const YamlSetting& setting : read_yaml_settings(yaml)) {
+std::vector<Options::Option> Options::from_yaml(const InputFile& yaml, const std::string& parent) {
+  constexpr std::size_t most_settings = 10'000;
+  const std::vector<YamlSetting> settings = read_yaml_settings(yaml);
+  if (settings.size() > most_settings)
+    throw InputError("{} has over {} settings; is it an engine's config?", yaml.origin,
+                     most_settings);
+  std::vector<Option> found;
+  for (const YamlSetting& setting : settings) {
     const std::string spelled = parent + setting.path;
-    Option option{key_for(spelled), spelled};
+    Option& option = found.emplace_back(Option{key_for(spelled), spelled});
     for (const std::string& value : setting.values)
       option.values.push_back({value, !value.starts_with('$')});
-    append(std::move(option));
+  }
+  return found;
+}
+
+/// A config may stand as JSON in a word, or in a string of YAML.
+void Options::append(Option option) {
+  if (option.values.size() == 1 && trim(option.values.front().text).starts_with('{') &&
+      matches_any(option.key, "*-config cc sc o")) {
+    std::ranges::move(from_yaml({option.spelled, option.values.front().text}, option.spelled + "."),
+                      std::back_inserter(options_));
+  } else {
+    options_.push_back(std::move(option));
   }
 }
 
@@ -115,7 +119,7 @@ void Options::add_words(std::span<const ShellWord> words) {
 
 void Options::add_defaults(const InputFile& yaml) {
   const std::ptrdiff_t earlier = std::ssize(options_);
-  append_yaml(yaml, "");
+  for (Option& option : from_yaml(yaml, "")) append(std::move(option));
   std::ranges::rotate(options_, options_.begin() + earlier);
 }
 

@@ -64,7 +64,7 @@ class Options {
   };
 
   void append(Option option);
-  void append_yaml(const InputFile& yaml, const std::string& parent);
+  static std::vector<Option> from_yaml(const InputFile& yaml, const std::string& parent);
   const Option* find(std::string_view keys);
 
   std::vector<Option> options_;

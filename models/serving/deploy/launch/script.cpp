@@ -55,19 +55,19 @@ void add_calls(std::vector<std::string>& calls, const Placed& replica,
                const ServerCommand& command) {
   const Pool& pool = *replica.pool;
   const Count each = pool.layout.gpus() / pool.hosts;
-  std::vector<std::string> gpus;
-  std::vector<std::string> slots;
-  for (Count gpu = 0; gpu < each; ++gpu) gpus.push_back(std::to_string(replica.first_gpu + gpu));
+  std::string gpus = std::to_string(replica.first_gpu);
+  for (Count gpu = 1; gpu < each; ++gpu) gpus += fmt::format(",{}", replica.first_gpu + gpu);
+  std::string slots;
   for (Count rank = 0; rank < pool.hosts; ++rank)
-    slots.push_back(fmt::format("$HOST{}:{}", replica.host + rank, each));
+    slots += fmt::format("{}$HOST{}:{}", rank > 0 ? "," : "", replica.host + rank, each);
 
   for (Count rank = 0; rank < (command.starts_all_hosts ? 1 : pool.hosts); ++rank) {
     std::string& text = calls.at(static_cast<std::size_t>(replica.host + rank));
     text += fmt::format(R"(  {}{} {} "$HOST{}" {})", pool.name,
-                        rank > 0 && !command.follower_flag.empty() ? "_follower" : "",
-                        join(gpus, ","), replica.host + rank, replica.port);
+                        rank > 0 && !command.follower_flag.empty() ? "_follower" : "", gpus,
+                        replica.host + rank, replica.port);
     if (command.starts_all_hosts) {
-      text += fmt::format(R"( "{}")", join(slots, ","));
+      text += fmt::format(R"( "{}")", slots);
     } else if (pool.hosts > 1) {
       text += fmt::format(R"( "$HOST{}" {})", replica.host, rank);
     }
