@@ -375,3 +375,12 @@ def test_a_suggested_frame_goes_to_calibrate(tmp_path):
     assert list(runs.gpus_per_island) == [8, 8] and runs.measured_step_time_s.isna().all()
     runs["measured_step_time_s"] = isopleth.evaluate_points("training", runs).step_time_s
     assert isopleth.calibrate("training", runs, output=tmp_path / "ours.toml")["rows"] == 2
+
+
+def test_a_recommended_plan_is_launched_and_read_back(tmp_path):
+    job = {"llm": "llama-3.1-8b", "global_batch": 64}
+    pick = isopleth.recommend("training", output=tmp_path, gpu=["h200", "a100-80gb"], gpus=8,
+                              progress=False, **job).iloc[0]
+    back = isopleth.evaluate("training", from_file=tmp_path / "launch.sh", fidelity="event")
+    assert back["step_time_s"] == pytest.approx(pick["step_time_s"])
+    assert "vllm serve" in isopleth.launch("serving", llm="llama-3.1-8b", engine="vllm")
