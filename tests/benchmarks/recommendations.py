@@ -79,6 +79,10 @@ def simulate(plans: list[Row], settings: list[str], scratch: Path) -> list[Row]:
             if row["meets_targets"]]
 
 
+def by_how_much(gain: float) -> str:
+    return f"by {gain:.1%}" if gain > 5e-4 else "no"
+
+
 def serving_line(question: str, scratch: Path) -> list[str]:
     """Nothing should carry 2% more than the pick, or the same load on fewer GPUs."""
     pick = recommend(f"serving {question}", scratch)
@@ -91,9 +95,16 @@ def serving_line(question: str, scratch: Path) -> list[str]:
     if not is_sized:
         settings.append(f"request_rate={MARGIN * pick['requests_per_s']}")
     better = simulate(plans, settings, scratch) if plans else []
+    verdict = f"by {len(better)} plans" if better else "no"
+    if better and not is_sized:
+        # One run near capacity passes or fails by luck, so the capacities themselves are compared.
+        rate = max(ask("eval", "serving", *settings, *(f"{name}={plan[name]}" for name in plan),
+                       "--fidelity=event", "--with=max_request_rate")["max_request_rate"]
+                   for plan in better)
+        verdict = by_how_much(rate / pick["requests_per_s"] - 1)
     holds = ask(*pick["eval"].split()[1:])["meets_targets"]
     return [f"`{question.replace(CHAT, '...')}`", f"{len(plans):,}", "yes" if holds else "no",
-            f"{len(better)} plans" if better else "none"]
+            verdict]
 
 
 def training_line(question: str, scratch: Path) -> list[str]:
@@ -111,7 +122,7 @@ def training_line(question: str, scratch: Path) -> list[str]:
     best = ask("export", scratch / "all.h5", "--where", "wall_days > 0")
     gain = pick["wall_days"] / min(cell["wall_days"] for cell in best) - 1
     return [f"`{question}`", f"{ran['ok']:,}", "yes" if pick["meets_targets"] else "no",
-            f"by {gain:.1%}" if gain > 5e-4 else "none"]
+            by_how_much(gain)]
 
 
 def measured_losses(name: str, scratch: Path) -> list[str]:

@@ -94,8 +94,10 @@ class FleetFinder {
         }
       }
     }
-    std::erase_if(
-        all, [&](const Layout& layout) { return layout.gpus() > gpus_.value_or(layout.gpus()); });
+    const Count for_the_other_pool = pool.empty() ? 0 : 1;
+    std::erase_if(all, [&](const Layout& layout) {
+      return gpus_ && layout.gpus() + for_the_other_pool > *gpus_;
+    });
     return all;
   }
 
@@ -172,8 +174,22 @@ class FleetFinder {
     // Where none meets the targets, all stay, so that the nearest miss is among them.
     if (!pool.empty() || (!designs.empty() && designs.front().replicas < unbounded))
       std::erase_if(designs, [](const Design& design) { return design.replicas == unbounded; });
-    if (designs.size() > most && designs.front().replicas < unbounded) designs.resize(most);
+    if (!designs.empty() && designs.front().replicas < unbounded) keep_best(designs, most);
     return designs;
+  }
+
+  /// Where only a few replicas fill the GPUs, it matters as much what they leave over. So the best
+  /// of each size stays too.
+  void keep_best(std::vector<Design>& designs, std::size_t most) const {
+    constexpr Count few = 8;
+    const bool is_coarse = gpus_ && few * designs.front().layout.gpus() > *gpus_;
+    std::set<Count> sizes;
+    std::vector<Design> kept;
+    for (const Design& design : designs) {
+      const bool is_new_size = sizes.insert(design.layout.gpus()).second;
+      if (kept.size() < most || (is_coarse && is_new_size)) kept.push_back(design);
+    }
+    designs = std::move(kept);
   }
 
   /// Around what the closed form needs, since finer limits or events may need more or fewer.

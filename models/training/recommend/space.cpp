@@ -92,7 +92,8 @@ PlanSpace space_for(const PlanQuestion& question) {
   const Count layers = count_of(probe, "layers");
   const Count heads = count_of(probe, "heads");
   const Count experts = count_of(probe, "experts");
-  std::set<Count> tps, pps, vpps, micro_batches;
+  std::set<Count> tps, pps, micro_batches;
+  std::set<Count> vpps = {1, 2, 3, 4};
   for (const Count size : sizes) {
     for (const Count tp : layout_space::tp(size)) {
       if (heads % tp == 0) tps.insert(tp);
@@ -125,8 +126,10 @@ PlanSpace space_for(const PlanQuestion& question) {
   add_choice(space.searched, probe, "recompute", recomputes);
   add_choice(space.searched, probe, "sharding", names_in(sharding_names, layout_space::sharding()));
   add_choice(space.searched, probe, "vpp", texts_in(vpps));
+  // A few chunks of unequal length can be what lets a layout fit.
   if (!probe.gives("vpp"))
-    space.require.push_back(fmt::format("vpp == 1 or pp > 1 and ceil({} / pp) % vpp == 0", layers));
+    space.require.push_back(
+        fmt::format("vpp == 1 or pp > 1 and (vpp <= 4 or ceil({} / pp) % vpp == 0)", layers));
   if (question.deadline)
     space.where.push_back("wall_days <= " + exact_number(*question.deadline / day));
   if (question.deadline && question.gpus)
