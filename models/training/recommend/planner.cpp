@@ -44,7 +44,7 @@ class TrainingSearch final : public PlanSearch {
     return first;
   }
 
-  [[nodiscard]] std::size_t most_finalists() const override { return 40; }
+  [[nodiscard]] std::size_t most_finalists() const override { return 60; }
   [[nodiscard]] std::vector<std::string> confirmed_metrics() const override {
     return {"cost_usd", "wall_days", "memory_fill", "gpus"};
   }

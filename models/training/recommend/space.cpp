@@ -125,7 +125,8 @@ PlanSpace space_for(const PlanQuestion& question) {
   add_choice(space.searched, probe, "micro_batch", texts_in(micro_batches));
   add_choice(space.searched, probe, "recompute", recomputes);
   add_choice(space.searched, probe, "sharding", names_in(sharding_names, layout_space::sharding()));
-  add_choice(space.searched, probe, "vpp", texts_in(vpps));
+  // The closed form is least sure of interleaving, so with one size each `vpp` may reach events.
+  add_choice(sizes.size() == 1 ? space.axes : space.searched, probe, "vpp", texts_in(vpps));
   // A few chunks of unequal length can be what lets a layout fit.
   if (!probe.gives("vpp"))
     space.require.push_back(
