@@ -26,8 +26,9 @@ LaunchScript launch_script(const Context& context, const PointQuery& plan,
   if (result.status == Status::infeasible) {
     std::vector<std::string> why =
         evaluator->findings(request.point.point(), result.outcome).warnings;
-    why.emplace_back("Change it, or let recommend find one");
-    throw InputError("this plan is {}. {}", describe_outcome(spec, result.outcome), join(why, " "));
+    why.insert(why.begin(), fmt::format("this plan cannot be launched, since it is {}.",
+                                        describe_outcome(spec, result.outcome)));
+    throw InputError("{}", join(why, " "));
   }
   return launcher.write(request, checkpoint);
 }

@@ -118,7 +118,7 @@ std::vector<MeasuredRun> read_measured_runs(PointRequest& request, const Table& 
                                       ? runs_in(request, table, origin, keep)
                                       : runs_of_records(request, table, origin);
   if (runs.empty())
-    throw InputError("{} has no measurements; add a column such as measured_{}", origin,
+    throw InputError("{} has no measurements; fill in a column such as measured_{}", origin,
                      request.spec().metrics.front().name);
   return runs;
 }

@@ -67,7 +67,7 @@ class RunChooser {
       const Eigen::VectorXd before = covariance_.diagonal();
       for (const Eigen::VectorXd& part : explained_by(offer))
         covariance_.noalias() -= part * part.transpose();
-      choice.runs.push_back({offer, most_narrowed(before)});
+      choice.runs.push_back({offer, most_narrowed(offer, before)});
     }
     choice.after = deviations();
     return choice;
@@ -129,10 +129,19 @@ class RunChooser {
     return best;
   }
 
-  [[nodiscard]] std::vector<std::string> most_narrowed(const Eigen::VectorXd& before) const {
+  /// Of the constants that act on the run itself.
+  [[nodiscard]] std::vector<std::string> most_narrowed(std::size_t offer,
+                                                       const Eigen::VectorXd& before) const {
     constexpr std::size_t most_named = 3;
     constexpr double worth_naming = 0.1;
     Eigen::VectorXd gains = (before - covariance_.diagonal()).cwiseProduct(importance_.diagonal());
+    for (Eigen::Index i = 0; i < gains.size(); ++i) {
+      constexpr double felt = 0.01;
+      if (std::ranges::none_of(offers_[offer], [&](const Eigen::VectorXd& slope) {
+            return std::abs(slope[i]) > felt;
+          }))
+        gains[i] = 0;
+    }
     std::vector<std::string> names;
     const double least = gains.size() == 0 ? 0 : worth_naming * gains.maxCoeff();
     for (Eigen::Index top = 0; gains.size() > 0 && names.size() < most_named &&

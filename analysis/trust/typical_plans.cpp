@@ -43,9 +43,12 @@ std::vector<PointValues> typical_plans(const Sweep& sweep, std::size_t most,
   constexpr Index fewest_cells = 8;
   EvaluatorOptions options = sweep.options;
   options.fidelity = Fidelity::analytic;
-  const Index effort =
-      std::max<Index>(fewest_cells * slice_size,
-                      2 * affordable_evaluations(sweep.settings.model(), options.wanted));
+  // A model of under a microsecond has the time to search whole cells, and many of them.
+  constexpr Index quick_evaluations = 2'000'000;
+  const Model& model = sweep.settings.model();
+  const bool is_quick = sweep.objective && model.typical_seconds(Fidelity::analytic) < 1e-6;
+  const Index effort = std::max<Index>(is_quick ? quick_evaluations : fewest_cells * slice_size,
+                                       2 * affordable_evaluations(model, options.wanted));
   const Shape candidates = sweep.candidate_shape();
   const Grid slices{candidates, widen(Shape(candidates.size(), 1), candidates,
                                       last_axis_first(candidates.size()), slice_size)};
@@ -55,8 +58,8 @@ std::vector<PointValues> typical_plans(const Sweep& sweep, std::size_t most,
 
   Walk walk(sweep, options);
   Frame frame(sweep);
-  std::vector<PointValues> plans;
-  std::vector<PointValues> misses;
+  // By whether they miss the requirement, and then by the goal, if there is one.
+  std::multimap<std::pair<bool, float>, Position> found_plans;
   std::size_t nearest_reason = 0;
   const Index cells = effort / (chosen.size() * volume(slices.tile));
   for (const Index cell : draw_distinct(sweep.cells(), cells, options.seed)) {
@@ -66,19 +69,21 @@ std::vector<PointValues> typical_plans(const Sweep& sweep, std::size_t most,
     nearest_reason = std::max(nearest_reason, found.reason);
     if (found.status != Status::ok) continue;
     std::ranges::copy(unflatten(found.standing.candidate, candidates), std::back_inserter(place));
-    std::vector<PointValues>& kind = found.meets_requirement ? plans : misses;
-    if (kind.size() < most) kind.push_back(point_at(sweep, place, frame));
-    if (plans.size() == most) break;
+    found_plans.emplace(std::pair(!found.meets_requirement, found.standing.score), place);
   }
-  if (plans.empty() && misses.empty()) {
+  std::vector<PointValues> plans;
+  for (const auto& [standing, place] : found_plans) {
+    if (plans.size() == most || standing.first != found_plans.begin()->first.first) break;
+    plans.push_back(point_at(sweep, place, frame));
+  }
+  if (plans.empty()) {
     throw InputError(
         "suggest works in closed form, which finds no feasible plan in {}, so there is no answer "
-        "to "
-        "narrow; in the nearest, {}",
+        "to narrow; in the nearest, {}",
         counted(std::min(cells, sweep.cells()), "cell"),
         nearest_reason == 0 ? "the model fails" : sweep.reasons().all[nearest_reason].meaning);
   }
-  return plans.empty() ? misses : plans;
+  return plans;
 }
 
 }  // namespace isopleth

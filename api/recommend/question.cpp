@@ -41,6 +41,28 @@ void add_present_job(const Context& context, const RecommendQuery& query, PointR
   if (!asked.gpus && !asked.deadline) asked.gpus = std::llround(job["gpus"]);
 }
 
+void choose_software(const Context& context, const RecommendQuery& query, const Planner& planner,
+                     AskedQuestion& asked) {
+  if (index_named(asked.fixed, planner.software)) return;
+  PlanProbe probe(context.catalog.find(query.model), words_of(asked.fixed));
+  const Assignments plain =
+      asked.fixed + planner.plain_plan(probe) + Assignments{{"gpu", asked.gpu_kinds.front()}};
+  std::vector<std::string> refusals;
+  for (const std::string& name : planner.usual_software) {
+    try {
+      std::ignore = launch_script(
+          context,
+          {query.model, words_of(plain + Assignments{{planner.software, name}}), "analytic"},
+          query.checkpoint);
+      asked.fixed.push_back({planner.software, name});
+      return;
+    } catch (const InputError& error) {
+      refusals.push_back(fmt::format("for {}, {}", name, error.what()));
+    }
+  }
+  asked.why_no_launch = join(refusals, "\n  ");
+}
+
 }  // namespace
 
 AskedQuestion read_question(const Context& context, const RecommendQuery& query) {
@@ -50,9 +72,14 @@ AskedQuestion read_question(const Context& context, const RecommendQuery& query)
   if (spec.planner == nullptr)
     throw InputError("recommend takes training or serving; for {}, write a sweep and use run",
                      spec.name);
+  std::vector<std::string> names = names_of(spec.parameters);
+  names.insert(names.end(), {"gpus", "deadline"});
   AskedQuestion asked;
   for (const std::string& word : query.assignments) {
     const auto [name, value] = parse_assignment(word);
+    if (!index_of(names, name))
+      throw InputError("{} is not a parameter of {} or of recommend; {}", name, spec.name,
+                       suggestion(name, names));
     if (name == "gpus") {
       asked.gpus = static_cast<Count>(whole_number("gpus", value, 1, most_gpus));
     } else if (name == "deadline") {
@@ -75,6 +102,7 @@ AskedQuestion read_question(const Context& context, const RecommendQuery& query)
       throw InputError(
           "one {} cannot hold for several kinds of GPU; give each its own in a GPU file", own);
   }
+  choose_software(context, query, *spec.planner, asked);
   return asked;
 }
 

@@ -14,6 +14,9 @@ struct AskedQuestion {
   std::optional<Seconds> deadline;
   /// The choices of the job in `from`.
   std::optional<Assignments> present;
+  /// Empty where `fixed` has a framework or engine that can launch such plans. Where the user names
+  /// none, it is the first that can, so that what is confirmed is what will run.
+  std::string why_no_launch;
 };
 
 AskedQuestion read_question(const Context& context, const RecommendQuery& query);

@@ -5,7 +5,6 @@
 #include "analysis/plan_points.hpp"
 #include "analysis/rows.hpp"
 #include "analysis/staleness.hpp"
-#include "api/cube_text.hpp"
 #include "api/launch.hpp"
 #include "api/questions.hpp"
 #include "api/recommend/page.hpp"
@@ -39,6 +38,21 @@ std::vector<Candidate> candidates_in(const Cube& cube, const Catalog& catalog) {
   return found;
 }
 
+[[noreturn]] void refuse_for_want_of_plans(const Tally& tally) {
+  if (count_of(tally.counts, Status::ok) > 0)
+    throw InputError("the layout and the replicas that you fixed need more GPUs than you gave");
+  // A later reason is a nearer miss.
+  const auto nearest = std::find_if(tally.limits.rbegin(), tally.limits.rend(),
+                                    [](const Limit& limit) { return limit.cells > 0; });
+  if (nearest == tally.limits.rend())
+    throw InputError("the model failed on every plan; isopleth eval on one says why");
+  const std::string shortfall = describe_shortfall(nearest->nearest, nearest->unit);
+  throw InputError(
+      "no plan can run on these GPUs. In the nearest, {}{}; give other GPUs, or fix less of the "
+      "plan",
+      nearest->meaning, shortfall.empty() ? "" : ", with " + shortfall);
+}
+
 /// The master's side of one question.
 class Study {
  public:
@@ -59,14 +73,7 @@ class Study {
     const Cube cube(folder_.file(StudyFolder::cube));
     evaluations_ = unchanged_sweep(cube.layout().provenance, context_.catalog).evaluations();
     std::vector<Candidate> screened = search_->shortlist(candidates_in(cube, context_.catalog));
-    if (screened.empty()) {
-      Answer why;
-      note_exclusions(why, tally_cells(cube));
-      throw InputError(
-          "no plan can run on these GPUs; give more or larger ones, or another global_batch or "
-          "layout\n{}",
-          join(why.notices, "\n"));
-    }
+    if (screened.empty()) refuse_for_want_of_plans(tally_cells(cube));
     PlanSpace::Dimension finalists{.name = "finalist"};
     for (const Assignments& choices : launchable(screened))
       finalists.cases.push_back({std::to_string(finalists.cases.size() + 1), choices});
@@ -95,6 +102,7 @@ class Study {
     for (ShownPlan& shown : plans) add_commands(shown);
     add_page(answer, rows, probe_.spec(), *search_, plans);
     add_files(answer, plans.front().plan);
+    folder_.keep();
     return answer;
   }
 
@@ -112,50 +120,38 @@ class Study {
   }
 
   [[nodiscard]] LaunchScript script_for(const Assignments& choices) const {
-    return launch_script(context_, {query_.model, words_of(asked_.fixed + choices + software_)},
+    return launch_script(context_, {query_.model, words_of(asked_.fixed + choices), "analytic"},
                          query_.checkpoint);
   }
 
-  /// The first few that the software can express. Where the user names none, that is the first
-  /// that can express any; and where none can, all plans count.
+  [[nodiscard]] bool can_launch() const { return asked_.why_no_launch.empty(); }
+
+  /// The first few that the software can express.
   std::vector<Assignments> launchable(const std::vector<Candidate>& plans) {
     constexpr std::size_t most_tried = 300;
-    const bool is_named = probe_.gives(planner().software);
-    const auto first_few = [&] {
-      std::vector<Assignments> found;
-      for (const Candidate& plan : std::span(plans).first(std::min(plans.size(), most_tried))) {
-        try {
-          if (has_software_) std::ignore = script_for(plan.choices);
-          found.push_back(plan.choices);
-        } catch (const InputError& error) {
-          if (refusal_.empty()) refusal_ = error.what();
-        }
-        if (found.size() == search_->most_finalists()) break;
+    std::vector<Assignments> found;
+    std::string refusal;
+    for (const Candidate& plan : std::span(plans).first(std::min(plans.size(), most_tried))) {
+      try {
+        if (can_launch()) std::ignore = script_for(plan.choices);
+        found.push_back(plan.choices);
+      } catch (const InputError& error) {
+        if (refusal.empty()) refusal = error.what();
       }
-      return found;
-    };
-    for (const std::string& name :
-         is_named ? std::vector{probe_.text(planner().software)} : planner().usual_software) {
-      software_ = {{planner().software, name}};
-      if (std::vector<Assignments> found = first_few(); !found.empty()) return found;
+      if (found.size() == search_->most_finalists()) break;
     }
-    if (is_named) throw InputError("{}", refusal_);
-    has_software_ = false;
-    return first_few();
+    if (found.empty()) throw InputError("no plan can be launched: {}", refusal);
+    return found;
   }
 
   void add_commands(ShownPlan& shown) {
     shown.plan.choices = probe_.without_moot(shown.plan.choices);
-    const auto command = [&](const std::string& start, const Assignments& more) {
-      std::string text = start;
-      for (const auto& [name, value] : asked_.fixed + shown.plan.choices + more)
-        text += " " + as_argument(name, value);
-      return text;
-    };
-    shown.eval_command =
-        command(fmt::format("isopleth eval {} --fidelity event", query_.model), {});
-    if (has_software_ && shown.role != "present")
-      shown.launch_command = command("isopleth launch " + query_.model, software_);
+    std::string words;
+    for (const auto& [name, value] : asked_.fixed + shown.plan.choices)
+      words += " " + as_argument(name, value);
+    shown.eval_command = fmt::format("isopleth eval {} --fidelity event{}", query_.model, words);
+    if (can_launch() && shown.role != "present")
+      shown.launch_command = "isopleth launch " + query_.model + words;
   }
 
   void add_files(Answer& answer, const Candidate& pick) const {
@@ -164,13 +160,12 @@ class Study {
                 {.best = {.goal = {space_.goal, space_.maximizes}, .where = space_.where}},
                 path(StudyFolder::atlas));
     Lines files;
-    if (has_software_) {
+    if (can_launch()) {
       const LaunchScript script = script_for(pick.choices);
       files.push_back({folder_.write(StudyFolder::launch, script.text).string(),
                        fmt::format("Starts it in {} {}", script.software, script.version)});
     } else {
-      std::filesystem::remove(folder_.file(StudyFolder::launch));
-      answer.notices.push_back("warning: there is no launch command, because " + refusal_);
+      answer.notices.push_back("warning: there is no launch command:\n  " + asked_.why_no_launch);
     }
     files.push_back({path(StudyFolder::atlas), fmt::format("Shows the {} of the closed form",
                                                            counted(evaluations_, "plan"))});
@@ -188,10 +183,6 @@ class Study {
   std::unique_ptr<PlanSearch> search_;
   PlanSpace space_;
   Index evaluations_ = 0, finalists_ = 0;
-  /// The framework or engine that launches the finalists; or else why none does.
-  Assignments software_;
-  bool has_software_ = true;
-  std::string refusal_;
 };
 
 }  // namespace
@@ -202,7 +193,7 @@ Answer recommend(const Context& context, const RecommendQuery& query, RowSink& r
   if (run.is_finished) run = run_sweep(context, [&] { return study->confirmation(); });
   if (!run.is_finished)
     return {.ending = Answer::Ending::resumable,
-            .why = "stopped early; run the same command again"};
+            .why = "stopped early, and the folder is as it was"};
   return run.is_master ? study->answer(rows) : Answer{};
 }
 

@@ -1,5 +1,7 @@
 #include "api/recommend/study_folder.hpp"
 
+#include <array>
+
 #include "hdf5_schema/journal.hpp"
 #include "models/core/error.hpp"
 #include "models/core/output_file.hpp"
@@ -14,6 +16,12 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view seal_start =
     "\n# Written by isopleth recommend, which keeps this file once it is edited: ";
+
+constexpr std::array study_files = {StudyFolder::sweep,          StudyFolder::cube,
+                                    StudyFolder::atlas,          StudyFolder::finalists_sweep,
+                                    StudyFolder::finalists_cube, StudyFolder::launch};
+
+fs::path set_aside(const fs::path& file) { return file.string() + ".earlier"; }
 
 std::string sealed(std::string_view text) {
   constexpr std::size_t digits = 12;
@@ -77,10 +85,26 @@ StudyFolder::StudyFolder(fs::path path, bool force) : path_(std::move(path)) {
     if (!force && fs::exists(file(name)) && !is_unedited(file(name)))
       refuse(name, "has been edited, or is your own");
   }
-  for (const auto& [result, source] :
-       {std::pair(cube, sweep), std::pair(finalists_cube, finalists_sweep)}) {
+  for (const auto& [result, source] : {std::pair(cube, sweep), std::pair(atlas, sweep),
+                                       std::pair(finalists_cube, finalists_sweep)}) {
     const bool has_results = fs::exists(file(result)) || fs::exists(journal_path(file(result)));
     if (!force && has_results && !fs::exists(file(source))) refuse(result, "is not from recommend");
+  }
+  for (const char* name : study_files) {
+    if (fs::exists(file(name))) fs::rename(file(name), set_aside(file(name)));
+  }
+}
+
+StudyFolder::~StudyFolder() {
+  std::error_code not_there;
+  for (const char* name : study_files) {
+    if (is_kept_) {
+      fs::remove(set_aside(file(name)), not_there);
+      continue;
+    }
+    fs::remove(file(name), not_there);
+    fs::remove(journal_path(file(name)), not_there);
+    fs::rename(set_aside(file(name)), file(name), not_there);
   }
 }
 

@@ -12,8 +12,14 @@ std::string sweep_text(const std::string& model, const std::string& fidelity,
 
 class StudyFolder {
  public:
-  /// Throws an `InputError` if it holds files that would be lost.
+  /// Throws an `InputError` if it holds files that would be lost. Otherwise it sets an earlier
+  /// study aside, and puts that back at the end unless told to `keep` the new one.
   StudyFolder(std::filesystem::path path, bool force);
+  ~StudyFolder();
+  StudyFolder(const StudyFolder&) = delete;
+  StudyFolder& operator=(const StudyFolder&) = delete;
+
+  void keep() { is_kept_ = true; }
 
   [[nodiscard]] std::filesystem::path file(const char* name) const { return path_ / name; }
   /// The text ends in a comment by which a later question knows that it is unedited.
@@ -28,6 +34,7 @@ class StudyFolder {
 
  private:
   std::filesystem::path path_;
+  bool is_kept_ = false;
 };
 
 }  // namespace isopleth::api

@@ -88,6 +88,8 @@ struct Planner {
   std::vector<std::string> chooses;
   /// The columns of the answer.
   std::vector<std::string> metrics;
+  /// The choices of a plan that runs wherever what the user gave can, whatever its memory.
+  Assignments (*plain_plan)(PlanProbe& probe);
   /// Throws an `InputError` for a question that it cannot take.
   std::unique_ptr<PlanSearch> (*search)(const PlanQuestion& question);
 };

@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""Fit the shipped serving profiles again. Rebuild afterwards, and run serving_accuracy.py."""
+"""Fit the shipped serving profiles again. Then run fit_intervals.py, rebuild, and run
+serving_accuracy.py."""
 
 import tempfile
 from math import inf

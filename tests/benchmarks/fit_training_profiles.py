@@ -1,6 +1,7 @@
 #!/usr/bin/python3
-"""Fit the shipped training profiles again. Rebuild afterwards, and run training_accuracy.py.
-With --factors, only take the default's factors for torchtitan from its profile again."""
+"""Fit the shipped training profiles again. Then run fit_intervals.py, rebuild, and run
+training_accuracy.py. With --factors, only take the default's factors for torchtitan from its
+profile again."""
 
 import re
 import sys

@@ -91,7 +91,8 @@ def serving_line(question: str, scratch: Path) -> list[str]:
     gpus = int(pick["gpus"]) - is_sized
     plans = [{**fleet, "max_batch_tokens": tokens} for tokens in (512, 2048, 8192)
              for fleet in fleets(sizes["active_parameters"] < 0.8 * sizes["parameters"], gpus)]
-    settings = fixed_in(question)
+    engine = [word for word in pick["eval"].split() if word.startswith("engine=")]
+    settings = fixed_in(question) + engine
     if not is_sized:
         settings.append(f"request_rate={MARGIN * pick['requests_per_s']}")
     better = simulate(plans, settings, scratch) if plans else []

@@ -46,6 +46,18 @@ def test_what_the_user_gives_stays_fixed(tmp_path):
             "tp=8", "recompute=full"]
 
 
+def test_an_awkward_number_of_gpus_is_no_slower_than_fewer_and_is_launched(tmp_path):
+    plain = ask("eval", *TRAINING, "gpus_per_island=24", "tp=2", "pp=3", "--fidelity=event")
+    days = [recommend(tmp_path, *TRAINING, f"gpus={gpus}")[0] for gpus in (24, 32, 37)]
+    assert days[0]["wall_days"] <= plain["wall_days"] and all(pick["launch"] for pick in days)
+    assert days[2]["wall_days"] <= days[1]["wall_days"]
+
+
+def test_an_llm_that_megatron_lacks_goes_to_torchtitan(tmp_path):
+    pick = recommend(tmp_path, "training", "llm=llama-4-scout", "gpu=h200", "gpus=64")[0]
+    assert "framework=torchtitan" in pick["launch"]
+
+
 def test_a_deadline_takes_the_fewest_gpus_and_a_miss_says_how_many(tmp_path):
     pick = recommend(tmp_path, *TRAINING, "deadline=5d")[0]
     assert pick["wall_days"] <= 5
@@ -63,8 +75,11 @@ def test_of_several_gpus_the_cheapest_is_picked(tmp_path):
 
 
 def test_the_serving_pick_holds_its_load_and_no_plain_layout_holds_more(tmp_path):
-    question = [*CHAT, "tpot_slo=25ms"]
-    rows = recommend(tmp_path, *question, "gpus=2", ranks=2)
+    rows = recommend(tmp_path, *CHAT, "tpot_slo=25ms", "gpus=2", ranks=2)
+    question = [*CHAT, "tpot_slo=25ms", "engine=vllm"]
+    launched = ask("eval", *CHAT, "tpot_slo=25ms", "--from", tmp_path / "study" / "launch.sh",
+                   f"request_rate={rows[0]['requests_per_s']:.6g}", "--fidelity=event")
+    assert launched["meets_targets"] == 1
     for row in rows:
         answer = again(row["eval"])
         assert answer["meets_targets"] == 1 and answer["gpus"] <= 2
@@ -107,6 +122,9 @@ def test_an_edited_study_is_kept_and_files_are_found_from_its_folder(tmp_path, m
     pick = ask(*question)[0]
     assert again(pick["eval"])["wall_days"] == approx(pick["wall_days"])
     sweep = tmp_path / "study" / "plans.toml"
+    before = {path: path.read_bytes() for path in sweep.parent.rglob("*.*")}
+    refusal(*question, "llm=llama-3.1-405b")
+    assert {path: path.read_bytes() for path in sweep.parent.rglob("*.*")} == before
     edited = write(sweep, sweep.read_text().replace("100B", "200B")).read_text()
     assert "has been edited" in refusal(*question) and sweep.read_text() == edited
     call(*question, "--force")
@@ -118,6 +136,8 @@ def test_an_edited_study_is_kept_and_files_are_found_from_its_folder(tmp_path, m
     ([*CHAT, "gpus=2", "rounds=3"], "rounds"), ([*TRAINING, "gpus=0"], "gpus"),
     (["training", "llm=llama-3.1-405b", "gpus=8"], "exceeds GPU memory"),
     (["serving", "llm=deepseek-v3", "gpus=2"], "exceed GPU memory"),
+    ([*CHAT, "gpus=4", "tp=2", "replicas=3"], "more GPUs than"),
+    ([*TRAINING, "deadlin=3d"], "did you mean deadline"),
     ([*TRAINING, "gpus=8", "gpu=h200,b200", "gpu_price=2"], "GPU file")])
 def test_a_question_without_an_answer_is_refused_with_its_cause(tmp_path, question, says):
     assert says in refusal("recommend", *question, "-o", tmp_path / "study")

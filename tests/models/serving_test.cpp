@@ -332,8 +332,8 @@ TEST_P(BothFidelities, ConservesRequestsAndGivesOrderedFiniteAnswersOnRandomPoin
     RC_ASSERT(std::abs(run["completed"] + run["rejected"] -
                        each * std::stod(point.substr(point.rfind('=') + 1))) < 1e-9);
     for (const auto& [name, value] : run.metrics) {
-      const bool is_searched =
-          name == "max_request_rate" || name == "min_replicas" || name == "cost_at_capacity_usd";
+      const bool is_searched = name.ends_with("max_request_rate") || name == "min_replicas" ||
+                               name.ends_with("cost_at_capacity_usd");
       if (!is_searched && (!std::isfinite(value) || value < 0))
         RC_FAIL(fmt::format("{} is {}", name, value));
     }

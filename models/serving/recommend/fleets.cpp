@@ -281,8 +281,8 @@ std::vector<PlanSpace::Case> fleets_for(const PlanQuestion& question) {
     refusal = FleetFinder(question, gpu).add_fleets(fleets);
   if (fleets.empty())
     throw InputError(
-        "no layout can serve this; the last that was tried is {}. Give more GPUs or larger ones, "
-        "or a smaller weight_dtype",
+        "no layout can serve this; the last that was tried is {}. Mend that, or for memory give "
+        "more GPUs or a smaller weight_dtype",
         refusal);
   return fleets;
 }

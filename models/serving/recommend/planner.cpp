@@ -19,6 +19,8 @@ std::unique_ptr<PlanSearch> search_for(const PlanQuestion& question) {
   return search_capacity(question);
 }
 
+Assignments plain_plan(PlanProbe& /*probe*/) { return {{"gpu_memory", "1000000 GB"}}; }
+
 }  // namespace
 
 const Planner& planner() {
@@ -29,6 +31,7 @@ const Planner& planner() {
                  .metrics = {"gpus", "requests_per_s", "max_request_rate", "output_tokens_per_s",
                              "cost_per_hour_usd", "cost_per_million_tokens_usd", "ttft_mean_ms",
                              "ttft_p99_ms", "tpot_mean_ms", "tpot_p99_ms", "slo_attainment"},
+                 .plain_plan = plain_plan,
                  .search = search_for};
     for (const char* pool : {"", "prefill_", "decode_"}) {
       for (const std::string& name :

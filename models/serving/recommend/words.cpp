@@ -47,8 +47,8 @@ std::string describe_bound(PlanProbe& probe, const Candidate& plan) {
   };
   const FeatureSpec::Feature& largest =
       *std::ranges::max_element(probe.spec().features.shares, {}, part);
-  std::string bound = "It has room to spare under its targets.";
-  if (plan["sustainable"] == 0 || excess(nearest) == 0)
+  std::string bound = "It has room to spare at this load.";
+  if (plan["sustainable"] == 0 || plan["max_request_rate"] > 0)
     bound = "It is bound by how many requests it can complete.";
   if (plan["sustainable"] == 1 && excess(nearest) > binding)
     bound = fmt::format("It is bound by the target for {}.", nearest.phrase);
@@ -69,8 +69,12 @@ std::string describe_fleet(PlanProbe& probe, const Candidate& plan) {
           : describe_pool(probe, plan, "", "replica");
   const auto drafts = static_cast<std::uint64_t>(probe.value("speculative_tokens", plan.choices));
   return fmt::format(
-      "{} {}, as {}{}.", readable_number(plan["gpus"]), probe.text("gpu", plan.choices), pools,
-      drafts > 0 ? fmt::format(", drafting {} a step", counted(drafts, "token")) : "");
+      "{} {}{}, as {}{}.", readable_number(plan["gpus"] - plan["idle_gpus"]),
+      probe.text("gpu", plan.choices),
+      plan["idle_gpus"] > 0
+          ? fmt::format(" (billed as {}, in whole servers)", readable_number(plan["gpus"]))
+          : "",
+      pools, drafts > 0 ? fmt::format(", drafting {} a step", counted(drafts, "token")) : "");
 }
 
 std::vector<std::string> account_for_fleet(PlanProbe& probe, const Candidate& plan) {

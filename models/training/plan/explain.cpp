@@ -43,8 +43,9 @@ void note_loss(Explanation& result, const Sources& sources, const Point& point, 
         "overlap_steps");
   }
   result.caveat_if(!beyond.empty(), "loss",
-                   "The loss, token_overhead and loss_penalty are outside the fitted range in {}.",
-                   join(beyond, "; "));
+                   "The predicted loss is outside the fitted range in {}; that bears on time and "
+                   "cost only where plans are compared at equal loss.",
+                   join_with_and(beyond));
   result.note_if(tokens < effective_parameters(setup),
                  "The loss is that of training from the start. If these few tokens fine-tune a "
                  "trained LLM, ignore it and token_overhead, and keep equal_loss=false.");

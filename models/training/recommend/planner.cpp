@@ -27,13 +27,14 @@ class TrainingSearch final : public PlanSearch {
     constexpr std::size_t of_the_best = 8;
     std::ranges::stable_sort(screened, {},
                              [&](const Candidate& plan) { return standing(plan, doubt); });
-    for (const Candidate& plan : screened) {
-      if (plan["wall_days"] <= days_allowed() && (!enough_ || plan["gpus"] < (*enough_)["gpus"]))
-        enough_ = plan;
-    }
-    std::erase_if(screened, [&](const Candidate& plan) {
+    const auto is_too_large = [&](const Candidate& plan) {
       return question_.gpus && plan["gpus"] > real(*question_.gpus);
+    };
+    const auto larger = std::ranges::find_if(screened, [&](const Candidate& plan) {
+      return is_too_large(plan) && plan["wall_days"] <= days_allowed();
     });
+    if (larger != screened.end()) enough_ = *larger;
+    std::erase_if(screened, is_too_large);
     std::map<std::string, std::size_t> seen;
     std::vector<Candidate> first, later;
     for (Candidate& plan : screened) {
@@ -76,11 +77,13 @@ class TrainingSearch final : public PlanSearch {
     const auto add = [&](double count, const char* phrase) {
       if (count > 1) ways.push_back(fmt::format(fmt::runtime(phrase), readable_number(count)));
     };
+    add(value("islands"), "{} islands");
     add(value("tp"), "each layer split over {} GPUs");
     add(value("cp"), "each sequence split over {} GPUs");
     add(value("ep"), "the experts spread over {} GPUs");
     add(value("pp"), "a pipeline of {} stages");
-    add(plan["dp"], "{} data-parallel copies");
+    add(plan["dp"], value("islands") > 1 ? "{} data-parallel copies in each island"
+                                         : "{} data-parallel copies");
     if (probe_.text("recompute", plan.choices) != "none")
       ways.emplace_back("activations recomputed");
     return fmt::format("{} {}{}{}.", readable_number(plan["gpus"]),
@@ -104,6 +107,11 @@ class TrainingSearch final : public PlanSearch {
                     readable_number(probe_.value("seq_len")))};
     if (plan["wall_days"] <= days_allowed() && plan["high_wall_days"] > days_allowed())
       lines.emplace_back("At the slow end of its interval it misses the deadline.");
+    if (!question_.deadline && question_.gpus && plan["gpus"] < real(*question_.gpus))
+      lines.push_back(
+          fmt::format("It leaves some of your {} GPUs unused, since no layout gains by them at "
+                      "this global_batch.",
+                      *question_.gpus));
     if (plan["memory_fill"] > tight)
       lines.emplace_back(
           "Its memory is tighter than the model can vouch for, so try a few steps before you "
@@ -124,18 +132,25 @@ class TrainingSearch final : public PlanSearch {
  private:
   [[nodiscard]] double days_allowed() const { return question_.deadline.value_or(unbounded) / day; }
 
-  /// For a deadline on one kind of GPU, the fewest GPUs; else the least cost.
+  /// Among kinds of GPU the least cost. On one kind the fewest GPUs for a deadline, or the fastest.
   [[nodiscard]] std::vector<double> standing(const Candidate& plan, double allowance) const {
     if (plan["wall_days"] > allowance * days_allowed()) return {1, plan["wall_days"]};
-    const bool counts_gpus = question_.deadline && question_.gpu_kinds.size() == 1;
-    return {0, counts_gpus ? plan["gpus"] : 0, plan["cost_usd"], plan["wall_days"]};
+    if (question_.gpu_kinds.size() > 1) return {0, plan["cost_usd"], plan["wall_days"]};
+    return {0, question_.deadline ? plan["gpus"] : 0, plan["wall_days"], plan["cost_usd"]};
   }
 
   PlanQuestion question_;
   PlanProbe& probe_;
-  /// The smallest that meets the deadline, however many GPUs the user has.
+  /// The best that meets the deadline on more GPUs than the user has.
   std::optional<Candidate> enough_;
 };
+
+Assignments plain_plan(PlanProbe& probe) {
+  double gpus = 1;
+  for (const char* ways : {"tp", "pp", "cp", "ep"}) gpus *= probe.value(ways);
+  if (probe.gives("gpus_per_island")) gpus = probe.value("gpus_per_island");
+  return {{"gpus_per_island", exact_number(gpus)}, {"gpu_memory", "1000000 GB"}};
+}
 
 }  // namespace
 
@@ -148,6 +163,7 @@ const Planner& planner() {
                   "stage_split", "sequence_parallel"},
       .metrics = {"gpus", "wall_days", "cost_usd", "step_time_s", "tokens_per_s", "mfu",
                   "memory_fill"},
+      .plain_plan = plain_plan,
       .search = [](const PlanQuestion& question) -> std::unique_ptr<PlanSearch> {
         return std::make_unique<TrainingSearch>(question);
       }};

@@ -33,23 +33,46 @@ double gpus_at_peak(const PlanQuestion& question, const std::string& gpu) {
   return question.probe.value("tokens") * one["mfu"] / one["tokens_per_s"] / *question.deadline;
 }
 
+/// What is left of a size once the batch and the powers of two have taken their share.
+Count odd_pipeline_of(Count size, Count batch) {
+  const Count rest = size / std::gcd(size, batch);
+  return rest >> std::countr_zero(static_cast<std::uint64_t>(rest));
+}
+
+constexpr Count longest_odd_pipeline = 15;
+
+Count server_of(PlanProbe& probe, const std::string& gpu) {
+  return std::min<Count>(8, count_of(probe, "gpus_per_node", {{"gpu", gpu}}));
+}
+
+Count next_size(Count size, Count server) {
+  return size + (size < server ? std::min(size, server - size) : server);
+}
+
+/// A size that only an odd pipeline divides may be slower than a smaller one.
+void add_smaller_sizes(const PlanQuestion& question, Count most, std::set<Count>& sizes) {
+  const Count batch = count_of(question.probe, "global_batch");
+  if (odd_pipeline_of(most, batch) == 1) return;
+  const Count server = server_of(question.probe, question.gpu_kinds.front());
+  for (Count size = 1; size < most; size = next_size(size, server)) {
+    if (2 * size > most && odd_pipeline_of(size, batch) <= longest_odd_pipeline) sizes.insert(size);
+  }
+}
+
 /// Whole servers whose count a pipeline and the batch can divide. They lie close together where the
 /// deadline should be met, and are powers of two beyond, where memory or the network may force
 /// them.
 void add_sizes(const PlanQuestion& question, const std::string& gpu, std::set<Count>& sizes) {
   constexpr double best_mfu = 0.75, poor_mfu = 0.15, worst_mfu = 0.02;
-  constexpr Count longest_odd_pipeline = 15, memory_may_need = 1024, largest_island = 1 << 20;
+  constexpr Count memory_may_need = 1024, largest_island = 1 << 20;
   const double at_peak = gpus_at_peak(question, gpu);
   const Count batch = count_of(question.probe, "global_batch");
-  const Count server =
-      std::min<Count>(8, count_of(question.probe, "gpus_per_node", {{"gpu", gpu}}));
+  const Count server = server_of(question.probe, gpu);
   const double most = std::clamp(at_peak / worst_mfu, real(memory_may_need), real(largest_island));
-  for (Count size = 1; real(size) <= most;
-       size += size < server ? std::min(size, server - size) : server) {
+  for (Count size = 1; real(size) <= most; size = next_size(size, server)) {
     const bool is_power = std::has_single_bit(static_cast<std::uint64_t>(size));
-    const Count rest = size / std::gcd(size, batch);
-    const Count odd = rest >> std::countr_zero(static_cast<std::uint64_t>(rest));
-    const bool is_close = real(size) <= at_peak / poor_mfu && odd <= longest_odd_pipeline;
+    const bool is_close =
+        real(size) <= at_peak / poor_mfu && odd_pipeline_of(size, batch) <= longest_odd_pipeline;
     if ((real(size) >= at_peak / best_mfu || size == largest_island) && (is_power || is_close))
       sizes.insert(size);
   }
@@ -63,6 +86,8 @@ std::set<Count> island_sizes(const PlanQuestion& question) {
     throw InputError("gpus={} does not divide among {} islands", *question.gpus, islands);
   std::set<Count> sizes;
   if (question.gpus) sizes.insert(*question.gpus / islands);
+  if (question.gpus && !question.deadline)
+    add_smaller_sizes(question, *question.gpus / islands, sizes);
   if (question.deadline) {
     for (const std::string& gpu : question.gpu_kinds) add_sizes(question, gpu, sizes);
   }
@@ -116,7 +141,7 @@ PlanSpace space_for(const PlanQuestion& question) {
       .axes = {{"gpu", question.gpu_kinds}},
       .require = {"gpus_per_island % (tp * pp * cp) == 0",
                   "global_batch % (gpus_per_island / (tp * pp * cp) * micro_batch) == 0"},
-      .goal = "cost_usd"};
+      .goal = question.deadline || question.gpu_kinds.size() > 1 ? "cost_usd" : "wall_days"};
   add_choice(space.axes, probe, "gpus_per_island", texts_in(sizes));
   add_choice(space.axes, probe, "tp", texts_in(tps));
   add_choice(space.axes, probe, "pp", texts_in(pps));
