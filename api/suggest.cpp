@@ -190,7 +190,7 @@ class Suggestion {
     const Parameter& declared = request_.settings.parameters()[parameter];
     const double value = point.values[parameter];
     if (declared.kind != Kind::source) return value_of(declared, value);
-    const std::string name = format_value(declared, value);
+    std::string name = format_value(declared, value);
     const fs::path beside_sweep = fs::path(query_.source.path).parent_path() / name;
     for (const InputFile& file : request_.settings.files_behind(parameter, value)) {
       if (file.is_builtin()) continue;

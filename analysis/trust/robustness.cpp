@@ -31,6 +31,7 @@ class Race {
   /// The winner stays, and so does the plan that the cube holds for each cell that is left.
   void keep(std::size_t most) {
     std::vector<std::tuple<int, double, std::size_t>> order;
+    order.reserve(runners_.size());
     for (std::size_t i = 0; i < runners_.size(); ++i) order.emplace_back(0, unbounded, i);
     for (std::size_t stack = 0; stack < stacks(); ++stack) {
       const Result result = result_on(stack);

@@ -19,7 +19,7 @@ from training_runs import BEHIND_DEFAULT, NANOTRON, NO_MEMORY_LIMIT
 QUANTITIES = {"training": {"step_time": ["step_time_s"]},
               "serving": {name: KINDS[name] for name in ("tpot", "throughput", "ttft")}}
 FITTED = {"training": [source.name for source in BEHIND_DEFAULT], "serving": FITTED_TABLES}
-SETTINGS = {"training": [NO_MEMORY_LIMIT], "serving": []}
+SETTINGS: dict[str, list[str]] = {"training": [NO_MEMORY_LIMIT], "serving": []}
 # Training leaves some room for a stack as far off as Nanotron, whose runs are not counted.
 COVERED = {"training": 0.92, "serving": 0.9}
 

@@ -61,7 +61,7 @@ def splits(rows: list[Row]) -> Iterator[tuple[str, list[Row], list[Row]]]:
 
 def measure(model: str, scratch: Path) -> dict[tuple[str, str], list[Score]]:
     """By quantity and trial."""
-    found = defaultdict(list)
+    found: dict[tuple[str, str], list[Score]] = defaultdict(list)
 
     def score(trial: str, name: str, rows: list[Row], profile: Path) -> None:
         answers = predict(model, rows, profile, scratch)

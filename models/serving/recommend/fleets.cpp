@@ -104,7 +104,7 @@ class FleetFinder {
   /// The other pool is this one's like, many times over, and its target is lifted.
   [[nodiscard]] Assignments alone(const Design& design, Count count) const {
     constexpr Count plenty = 32;
-    const Assignments own = gpu_ + design.limits + design.choices(count);
+    Assignments own = gpu_ + design.limits + design.choices(count);
     if (design.pool.empty()) return own;
     const bool prefills = design.pool == "prefill_";
     const Count others = std::min(plenty * count, most_ranks / design.layout.attention_dp);
@@ -147,28 +147,34 @@ class FleetFinder {
     return real(enough);
   }
 
-  /// Each layout is tried at a small and a large budget, and with few and with no drafts.
+  /// At a small and a large budget, and with few and with no drafts, as far as the pool feels them.
+  /// Nothing if the layout cannot run.
+  std::optional<Design> at_its_best(const std::string& pool, const Layout& layout) {
+    const std::vector<Count> budgets =
+        pool == "decode_" ? std::vector<Count>{4096} : std::vector<Count>{8192, 1024};
+    const std::set<Count> drafts = {drafts_.front(),
+                                    drafts_[pool == "prefill_" ? 0 : drafts_.size() / 2]};
+    std::optional<Design> best;
+    for (const Count tokens : unless_given(probe_, "max_batch_tokens", budgets)) {
+      for (const Count drafted : drafts) {
+        Design design{pool,
+                      layout,
+                      has_experts_,
+                      {{"max_batch_tokens", std::to_string(tokens)},
+                       {"speculative_tokens", std::to_string(drafted)}}};
+        design.replicas = replicas_needed(design);
+        if (!std::isnan(design.replicas) && (!best || design.replicas < best->replicas))
+          best = design;
+      }
+    }
+    return best;
+  }
+
   std::vector<Design> best_designs(const std::string& pool, std::size_t most) {
-    const std::vector<Count> drafts = drafts_to_try(probe_);
     std::vector<Design> designs;
     for (const Layout& layout : layouts(pool)) {
-      std::optional<Design> best;
-      for (const Count tokens : unless_given(
-               probe_, "max_batch_tokens",
-               pool == "decode_" ? std::vector<Count>{4096} : std::vector<Count>{8192, 1024})) {
-        for (const Count drafted :
-             std::set{drafts.front(), drafts[pool == "prefill_" ? 0 : drafts.size() / 2]}) {
-          Design design{pool,
-                        layout,
-                        has_experts_,
-                        {{"max_batch_tokens", std::to_string(tokens)},
-                         {"speculative_tokens", std::to_string(drafted)}}};
-          design.replicas = replicas_needed(design);
-          if (!std::isnan(design.replicas) && (!best || design.replicas < best->replicas))
-            best = design;
-        }
-      }
-      if (best) designs.push_back(*best);
+      if (const std::optional<Design> design = at_its_best(pool, layout))
+        designs.push_back(*design);
     }
     std::ranges::stable_sort(designs, {}, &Design::gpus_needed);
     // Where none meets the targets, all stay, so that the nearest miss is among them.
@@ -254,6 +260,7 @@ class FleetFinder {
   PlanProbe& probe_;
   std::optional<Count> gpus_;
   Assignments gpu_;
+  std::vector<Count> drafts_ = drafts_to_try(probe_);
   bool has_experts_ =
       index_named(probe_.without_moot({{"ep", "1"}, {"architecture", "colocated"}}), "ep")
           .has_value();
