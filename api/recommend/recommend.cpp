@@ -5,6 +5,7 @@
 #include "analysis/plan_points.hpp"
 #include "analysis/rows.hpp"
 #include "analysis/staleness.hpp"
+#include "api/cube_text.hpp"
 #include "api/launch.hpp"
 #include "api/questions.hpp"
 #include "api/recommend/page.hpp"
