@@ -142,10 +142,8 @@ void add_page(Answer& answer, RowSink& rows, const ModelSpec& spec, PlanSearch& 
   answer.add_texts("Caveats", first.plan.caveats, sentences);
   for (const ShownPlan& other : std::span(plans).subspan(1)) {
     const bool is_present = other.role == "present";
-    const std::string trade = is_present
-                                  ? describe_trade(search, other.plan, first.plan, "the pick")
-                                  : describe_trade(search, other.plan, first.plan,
-                                                   first.meets_targets ? "the pick" : "that");
+    const std::string trade = describe_trade(search, other.plan, first.plan,
+                                             first.meets_targets ? "the pick" : "the nearest miss");
     answer.add_texts(
         is_present ? "What you run now" : "An alternative",
         {search.describe(other.plan),

@@ -41,24 +41,36 @@ void add_present_job(const Context& context, const RecommendQuery& query, PointR
   if (!asked.gpus && !asked.deadline) asked.gpus = std::llround(job["gpus"]);
 }
 
+/// Empty if it can launch the plan on one of the GPUs.
+std::string why_it_cannot_launch(const Context& context, const RecommendQuery& query,
+                                 const Assignments& plan,
+                                 const std::vector<std::string>& gpu_kinds) {
+  std::string refusal;
+  for (const std::string& gpu : gpu_kinds) {
+    try {
+      std::ignore = launch_script(
+          context, {query.model, words_of(plan + Assignments{{"gpu", gpu}}), "analytic"},
+          query.checkpoint);
+      return "";
+    } catch (const InputError& error) {
+      refusal = error.what();
+    }
+  }
+  return refusal;
+}
+
 void choose_software(const Context& context, const RecommendQuery& query, const Planner& planner,
                      AskedQuestion& asked) {
   if (index_named(asked.fixed, planner.software)) return;
   PlanProbe probe(context.catalog.find(query.model), words_of(asked.fixed));
-  const Assignments plain =
-      asked.fixed + planner.plain_plan(probe) + Assignments{{"gpu", asked.gpu_kinds.front()}};
+  const Assignments plain = asked.fixed + planner.plain_plan(probe);
   std::vector<std::string> refusals;
   for (const std::string& name : planner.usual_software) {
-    try {
-      std::ignore = launch_script(
-          context,
-          {query.model, words_of(plain + Assignments{{planner.software, name}}), "analytic"},
-          query.checkpoint);
-      asked.fixed.push_back({planner.software, name});
-      return;
-    } catch (const InputError& error) {
-      refusals.push_back(fmt::format("for {}, {}", name, error.what()));
-    }
+    const Assignment software{planner.software, name};
+    const std::string refusal =
+        why_it_cannot_launch(context, query, plain + Assignments{software}, asked.gpu_kinds);
+    if (refusal.empty()) return asked.fixed.push_back(software);
+    refusals.push_back(fmt::format("for {}, {}", name, refusal));
   }
   asked.why_no_launch = join(refusals, "\n  ");
 }

@@ -58,6 +58,12 @@ def test_an_llm_that_megatron_lacks_goes_to_torchtitan(tmp_path):
     assert "framework=torchtitan" in pick["launch"]
 
 
+def test_a_launch_is_found_past_a_gpu_that_cannot_run_and_with_fixed_experts(tmp_path):
+    in_fp8 = [*TRAINING, "gpus=8", "precision=fp8"]
+    assert recommend(tmp_path, *in_fp8, "gpu=a100-80gb,h200")[0]["launch"]
+    assert recommend(tmp_path, *CHAT, "llm=qwen3-30b-a3b", "ep=2", "request_rate=2")[0]["launch"]
+
+
 def test_a_deadline_takes_the_fewest_gpus_and_a_miss_says_how_many(tmp_path):
     pick = recommend(tmp_path, *TRAINING, "deadline=5d")[0]
     assert pick["wall_days"] <= 5

@@ -1,5 +1,7 @@
 #include "models/serving/recommend/planner.hpp"
 
+#include <cmath>
+
 #include "models/core/error.hpp"
 #include "models/serving/recommend/fleet_search.hpp"
 
@@ -19,7 +21,16 @@ std::unique_ptr<PlanSearch> search_for(const PlanQuestion& question) {
   return search_capacity(question);
 }
 
-Assignments plain_plan(PlanProbe& /*probe*/) { return {{"gpu_memory", "1000000 GB"}}; }
+/// Groups of experts that the user fixed need as many GPUs.
+Assignments plain_plan(PlanProbe& probe) {
+  Assignments plan = {{"gpu_memory", "1000000 GB"}};
+  for (const std::string pool : {"", "prefill_", "decode_"}) {
+    if (!probe.gives(pool + "ep") || probe.gives(pool + "attention_dp")) continue;
+    const double tp = probe.gives(pool + "tp") ? probe.value(pool + "tp") : 1;
+    plan.push_back({pool + "attention_dp", exact_number(std::ceil(probe.value(pool + "ep") / tp))});
+  }
+  return plan;
+}
 
 }  // namespace
 

@@ -148,6 +148,7 @@ class TrainingSearch final : public PlanSearch {
 Assignments plain_plan(PlanProbe& probe) {
   double gpus = 1;
   for (const char* ways : {"tp", "pp", "cp", "ep"}) gpus *= probe.value(ways);
+  for (const char* ways : {"etp", "shard_group"}) gpus *= probe.gives(ways) ? probe.value(ways) : 1;
   if (probe.gives("gpus_per_island")) gpus = probe.value("gpus_per_island");
   return {{"gpus_per_island", exact_number(gpus)}, {"gpu_memory", "1000000 GB"}};
 }

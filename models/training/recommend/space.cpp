@@ -16,7 +16,7 @@ Count count_of(PlanProbe& probe, const char* parameter, const Assignments& choic
   return std::isnan(value) ? 0 : std::llround(value);
 }
 
-/// In each island, if every GPU ran at its peak.
+/// In each island, if every GPU ran at its peak. NaN for one of several kinds that cannot run it.
 double gpus_at_peak(const PlanQuestion& question, const std::string& gpu) {
   const Count islands = count_of(question.probe, "islands");
   Assignments alone = {{"gpu", gpu},
@@ -29,6 +29,7 @@ double gpus_at_peak(const PlanQuestion& question, const std::string& gpu) {
   for (const char* ways : {"gpus_per_island", "tp", "pp", "vpp", "cp", "ep", "etp", "micro_batch"})
     alone.push_back({ways, "1"});
   const Candidate one = question.probe.screen(alone);
+  if (one.metrics.empty() && question.gpu_kinds.size() > 1) return no_value;
   if (one.metrics.empty()) throw InputError("no plan can run on {}: each is {}", gpu, one.verdict);
   return question.probe.value("tokens") * one["mfu"] / one["tokens_per_s"] / *question.deadline;
 }
@@ -66,6 +67,7 @@ void add_sizes(const PlanQuestion& question, const std::string& gpu, std::set<Co
   constexpr double best_mfu = 0.75, poor_mfu = 0.15, worst_mfu = 0.02;
   constexpr Count memory_may_need = 1024, largest_island = 1 << 20;
   const double at_peak = gpus_at_peak(question, gpu);
+  if (std::isnan(at_peak)) return;
   const Count batch = count_of(question.probe, "global_batch");
   const Count server = server_of(question.probe, gpu);
   const double most = std::clamp(at_peak / worst_mfu, real(memory_may_need), real(largest_island));
