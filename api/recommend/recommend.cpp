@@ -17,12 +17,14 @@ namespace isopleth::api {
 namespace {
 
 /// The feasible cells, each with the values that its axes and its search gave it.
-std::vector<Candidate> candidates_in(const Cube& cube, const Catalog& catalog) {
+std::vector<Candidate> candidates_in(const Cube& cube, const Catalog& catalog,
+                                     std::vector<std::string> where = {}) {
   const Sweep sweep = unchanged_sweep(cube.layout().provenance, catalog);
   Frame frame(sweep);
   Scan scan(cube, {});
   std::vector<Candidate> found;
-  for_each_row(scan, {R"(status == "ok")"}, [&](const Row& row, Index /*cell*/) {
+  where.emplace_back(R"(status == "ok")");
+  for_each_row(scan, where, [&](const Row& row, Index /*cell*/) {
     const PointValues& point = point_of(sweep, cube.layout(), row, frame);
     Candidate& plan = found.emplace_back();
     for (const Axis& axis : sweep.dimensions) {
@@ -89,13 +91,18 @@ class Study {
     Answer answer;
     note_failures(answer, cube);
     std::vector<Candidate> confirmed = candidates_in(cube, context_.catalog);
-    if (confirmed.size() <= (asked_.present ? 1U : 0U))
-      throw InputError("events can run none of the finalists: {}", join(answer.notices, "; "));
     std::optional<Candidate> present;
     if (asked_.present) {
-      present = std::move(confirmed.back());
-      confirmed.pop_back();
+      if (candidates_in(cube, context_.catalog, {R"(finalist == "present")"}).empty()) {
+        answer.notices.emplace_back(
+            "warning: events cannot run your present job, so it is left out");
+      } else {
+        present = std::move(confirmed.back());
+        confirmed.pop_back();
+      }
     }
+    if (confirmed.empty())
+      throw InputError("events can run none of the finalists: {}", join(answer.notices, "; "));
     std::vector<ShownPlan> plans = choose_plans(*search_, std::move(confirmed));
     if (present)
       plans.push_back(
