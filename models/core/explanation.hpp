@@ -87,6 +87,8 @@ struct Findings {
   std::vector<std::vector<Finding>> parts;
   /// What the user must know before trusting the metrics.
   std::vector<std::string> warnings{};
+  /// Where the plan changes over time: a row for each period, whose first finding is its start.
+  std::vector<std::vector<Finding>> periods{};
 };
 
 }  // namespace isopleth

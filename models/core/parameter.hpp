@@ -47,6 +47,8 @@ struct Parameter {
   std::vector<std::string> follows{};
   /// For a boolean: a sweep that does not give it, and varies any of these parameters, turns it on.
   std::vector<std::string> on_where_varied{};
+  /// Whether users are given it, as they are their load, and do not choose it.
+  bool is_circumstance = false;
   std::string group{};
   /// The first stage of the model that reads it.
   int stage = 0;
