@@ -147,9 +147,15 @@ Workload make_workload(const Pattern& pattern, std::uint64_t seed) {
       workload.warm_prefixes = pattern.prefixes;
     }
   }
-  if (pattern.requests == pattern.trace_rows && workload.requests.back().arrival > 0) {
-    const double rate = recorded_rate(workload, pattern.requests);
-    for (Request& request : workload.requests) request.arrival *= rate;
+  const bool is_as_recorded =
+      pattern.is_replay() && (pattern.requests == pattern.trace_rows || pattern.loops);
+  const double rate =
+      is_as_recorded ? recorded_rate(*pattern.trace, pattern.trace_rows) : unbounded;
+  if (rate < unbounded) {
+    Count row = 0;
+    for (Request& request : workload.requests)
+      request.arrival =
+          request.arrival * rate + real(row++ / pattern.trace_rows * pattern.trace_rows);
   } else {
     draw_arrivals(workload, pattern.gap_variance, seed);
   }

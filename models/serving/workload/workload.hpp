@@ -17,6 +17,9 @@ struct Pattern {
   Count requests = 0;
   /// How many of the trace's first requests are used. They start over when they run out.
   Count trace_rows = 0;
+  /// Whether a trace's arrivals then start over too, a mean gap after the last. Otherwise all the
+  /// requests of a run that is longer than its trace arrive at random.
+  bool loops = false;
 
   Count input = 0;
   Count output = 0;
