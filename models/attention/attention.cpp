@@ -53,6 +53,7 @@ struct Attention {
                             .minimum = 1,
                             .maximum = maximum,
                             .fallback = fallback,
+                            .is_circumstance = true,
                             .group = "Problem"});
   }
   Key<double> figure(const char* name, const char* meaning, const char* unit, double minimum,
@@ -89,6 +90,7 @@ struct Attention {
   Key<bool> causal = spec.add<bool>({.name = "causal",
                                      .meaning = "Whether a query sees only the keys up to its own",
                                      .fallback = "false",
+                                     .is_circumstance = true,
                                      .group = "Problem"});
   Key<Dtype> dtype = spec.add<Dtype>({.name = "dtype",
                                       .meaning = "Of every array",

@@ -54,7 +54,8 @@ class GpuParameters {
                                          .minimum = 0,
                                          .maximum = 1e6,
                                          .otherwise = "the catalogue's assumption for the GPU",
-                                         .follows = sources_});
+                                         .follows = sources_,
+                                         .is_circumstance = true});
   Key<Count> gpus_per_node_ =
       group_.add_count(stages_.network, largest_node,
                        {.name = "gpus_per_node",

@@ -9,6 +9,7 @@ Parameter gender_parameter() {
           .meaning = "Whose constants apply",
           .kind = Kind::choice,
           .choices = gender_names.list(),
+          .is_circumstance = true,
           .notation = read_gender};
 }
 
@@ -18,6 +19,7 @@ Parameter time_parameter() {
           .unit = "s",
           .minimum = 1,
           .maximum = 1e6,
+          .is_circumstance = true,
           .notation = read_time};
 }
 
@@ -28,6 +30,7 @@ Parameter distance_parameter(const char* name, const char* meaning, const char* 
           .minimum = 30,
           .maximum = 2e5,
           .otherwise = otherwise,
+          .is_circumstance = true,
           .notation = read_distance};
 }
 
@@ -38,6 +41,7 @@ Parameter height_parameter(const char* name, const char* meaning, double minimum
           .minimum = minimum,
           .maximum = 15'000,
           .otherwise = "no adjustment",
+          .is_circumstance = true,
           .notation = read_height};
 }
 
@@ -48,6 +52,7 @@ Parameter temperature_parameter(const char* name, const char* meaning) {
           .minimum = -80,
           .maximum = 135,
           .otherwise = "no adjustment",
+          .is_circumstance = true,
           .notation = read_temperature};
 }
 
@@ -58,6 +63,7 @@ Parameter pressure_parameter() {
           .minimum = 0,
           .maximum = 1200,
           .otherwise = "that of the altitude",
+          .is_circumstance = true,
           .notation = read_pressure};
 }
 

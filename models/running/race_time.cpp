@@ -59,7 +59,8 @@ struct RaceTime {
                                                 .unit = "m/s",
                                                 .minimum = -50,
                                                 .maximum = 50,
-                                                .otherwise = "no adjustment"});
+                                                .otherwise = "no adjustment",
+                                                .is_circumstance = true});
   Key<double> lap = add<double>("Track", distance_parameter("lap_m", "One lap", "no adjustment"));
   Key<bool> banked = add<bool>(
       "Track", {.name = "banked", .meaning = "Whether its bends are", .fallback = "false"});

@@ -22,7 +22,10 @@ class BorrowedParameters {
       parameter.stage = name == "gpu_price" ? price_stage : plan_stage;
       std::erase_if(parameter.follows,
                     [](const std::string& other) { return other != "gpu" && other != "llm"; });
-      if (name == "llm") parameter.fallback = "llama-3.1-8b";
+      if (name == "llm") {
+        parameter.fallback = "llama-3.1-8b";
+        parameter.is_circumstance = false;  // Here its quality is weighed against its cost.
+      }
       places_.emplace_back(group.spec.parameters.size(), serving.parameter_index(name));
       group.spec.parameters.push_back(std::move(parameter));
     }

@@ -43,7 +43,8 @@ class DeploymentParameters {
                                       .meaning = "Limit on the mean time to answer",
                                       .unit = "ms",
                                       .minimum = 1e-6,
-                                      .otherwise = "no limit"});
+                                      .otherwise = "no limit",
+                                      .is_circumstance = true});
 
  public:
   BorrowedParameters borrowed{group_, {"max_batch_seqs", "max_batch_tokens", "max_model_len"}};

@@ -24,20 +24,27 @@ class FlowParameters {
                                            .fallback = fallback});
   }
 
+  template <class T>
+  [[nodiscard]] Key<T> as_circumstance(Key<T> key) const {
+    group_.spec.parameters[key.index].is_circumstance = true;
+    return key;
+  }
+
   Key<Count> rounds_ = add_count(
       "rounds", "Times that a question retrieves and generates; 1 is sequential", "1", 1, 100);
   Key<Count> query_tokens_ =
-      add_count("query_tokens", "Tokens in a question", "32", 1, most_tokens);
+      as_circumstance(add_count("query_tokens", "Tokens in a question", "32", 1, most_tokens));
   Key<Count> instruction_tokens_ =
       add_count("instruction_tokens", "Tokens that each prompt begins with", "128", 0, most_tokens);
-  Key<Count> output_len_ = add_count("output_len", "Tokens in the answer", "256", 1, most_tokens);
+  Key<Count> output_len_ =
+      as_circumstance(add_count("output_len", "Tokens in the answer", "256", 1, most_tokens));
   Key<Count> round_output_len_ =
       add_count("round_output_len",
                 "Tokens generated in each round but the last, which the next searches for", "64", 1,
                 most_tokens);
-  Key<double> length_spread_ =
+  Key<double> length_spread_ = as_circumstance(
       add_share("length_spread", "What is generated is uniform within this share of those figures",
-                "0.3", 0, 1);
+                "0.3", 0, 1));
   Key<Count> expansions_ =
       add_count("expansions", "Further queries that the LLM writes in each round", "0", 0, 100);
   Key<Count> expansion_tokens_ =
@@ -62,7 +69,8 @@ class FlowParameters {
       },
       {.name = "call_log",
        .meaning = "Recorded calls for each question, in place of the flow above",
-       .otherwise = "that flow"});
+       .otherwise = "that flow",
+       .is_circumstance = true});
 
   explicit FlowParameters(ModelSpec& spec) : group_{spec, "Flow"} {}
 

@@ -45,14 +45,16 @@ class HardwareParameters {
                                        .unit = "USD/h",
                                        .minimum = 0,
                                        .maximum = 1e6,
-                                       .fallback = "0.04"});
+                                       .fallback = "0.04",
+                                       .is_circumstance = true});
   Key<double> cpu_memory_price_ = group_.add<double>(
       price_stage, {.name = "cpu_memory_price",
                     .meaning = "Price of each GB that the index takes, for an hour",
                     .unit = "USD/h",
                     .minimum = 0,
                     .maximum = 1e6,
-                    .fallback = "0.005"});
+                    .fallback = "0.005",
+                    .is_circumstance = true});
 
  public:
   SourceKey<ProfileOverDefault> profile = group_.add_source<ProfileOverDefault>(

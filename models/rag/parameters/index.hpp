@@ -24,13 +24,15 @@ class IndexParameters {
                                                                .unit = "tokens",
                                                                .minimum = 1,
                                                                .maximum = 1e15,
-                                                               .fallback = "256M"});
+                                                               .fallback = "256M",
+                                                               .is_circumstance = true});
   Key<Count> vectors_ =
       group_.add_count(plan_stage, most_vectors,
                        {.name = "vectors",
                         .meaning = "Vectors in the index",
                         .otherwise = "one for each chunk of the corpus",
-                        .follows = {"corpus_tokens", "chunk_tokens", "chunk_overlap"}});
+                        .follows = {"corpus_tokens", "chunk_tokens", "chunk_overlap"},
+                        .is_circumstance = true});
   Key<Count> dimensions_ = group_.add_count(
       plan_stage, most_items,
       {.name = "dimensions", .meaning = "Values in a vector, at 32 bits each", .fallback = "768"});

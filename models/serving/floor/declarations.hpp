@@ -35,7 +35,8 @@ struct FloorDeclarations {
   Key<Count> context_len = load.add_count(load_stage, most_tokens,
                                           {.name = "context_len",
                                            .meaning = "Tokens that each request has so far",
-                                           .fallback = "4096"});
+                                           .fallback = "4096",
+                                           .is_circumstance = true});
   Key<Count> concurrency = load.add_count(
       load_stage, most_requests,
       {.name = "concurrency", .meaning = "Requests decoding on one replica", .fallback = "1"});

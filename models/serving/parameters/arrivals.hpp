@@ -54,12 +54,14 @@ class ArrivalParameters {
                                       .unit = "1/s",
                                       .minimum = 1e-6,
                                       .maximum = 1e9,
-                                      .otherwise = "a closed loop, or a trace's"});
+                                      .otherwise = "a closed loop, or a trace's",
+                                      .is_circumstance = true});
   Key<Arrivals> arrivals_ =
       group_.add<Arrivals>(load_stage, {.name = "arrivals",
                                         .meaning = "How requests are spaced at a request_rate",
                                         .choices = arrivals_names.list(),
-                                        .fallback = "poisson"});
+                                        .fallback = "poisson",
+                                        .is_circumstance = true});
   Key<double> burstiness_ = group_.add<double>(
       load_stage,
       {.name = "burstiness",
@@ -67,14 +69,16 @@ class ArrivalParameters {
                   "is burstier than Poisson",
        .minimum = 0.01,
        .maximum = 1e6,
-       .fallback = "1"});
+       .fallback = "1",
+       .is_circumstance = true});
 
  public:
   SourceKey<Trace> trace = group_.add_source<Trace>(
       load_stage, load_trace,
       {.name = "trace",
        .meaning = "A file of requests in the format of Azure, Mooncake, BurstGPT or Vidur",
-       .otherwise = "a synthetic workload"});
+       .otherwise = "a synthetic workload",
+       .is_circumstance = true});
 
  private:
   Key<double> rate_scale_ = group_.add<double>(
@@ -82,7 +86,8 @@ class ArrivalParameters {
                    .meaning = "How many times faster than recorded the trace is played",
                    .minimum = 1e-6,
                    .maximum = 1e9,
-                   .fallback = "1"});
+                   .fallback = "1",
+                   .is_circumstance = true});
   Key<Measure> measure_ = group_.add<Measure>(
       load_stage,
       {.name = "measure",

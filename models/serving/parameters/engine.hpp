@@ -93,7 +93,8 @@ class EngineParameters {
                     .minimum = 0,
                     .maximum = 10,
                     .otherwise = "the profile's",
-                    .follows = {"profile"}});
+                    .follows = {"profile"},
+                    .is_circumstance = true});
 
  public:
   explicit EngineParameters(ModelSpec& spec) : group_{spec, "Engine"} {}

@@ -9,25 +9,31 @@ namespace isopleth::serving {
 class LengthParameters {
   ParameterGroup group_;
 
-  Key<Count> input_len_ =
-      group_.add_count(load_stage, most_tokens,
-                       {.name = "input_len", .meaning = "Tokens in a prompt", .fallback = "1024"});
-  Key<Count> output_len_ =
-      group_.add_count(load_stage, most_tokens,
-                       {.name = "output_len", .meaning = "Tokens in an answer", .fallback = "256"});
+  Key<Count> input_len_ = group_.add_count(load_stage, most_tokens,
+                                           {.name = "input_len",
+                                            .meaning = "Tokens in a prompt",
+                                            .fallback = "1024",
+                                            .is_circumstance = true});
+  Key<Count> output_len_ = group_.add_count(load_stage, most_tokens,
+                                            {.name = "output_len",
+                                             .meaning = "Tokens in an answer",
+                                             .fallback = "256",
+                                             .is_circumstance = true});
   Key<double> length_spread_ = group_.add<double>(
       load_stage, {.name = "length_spread",
                    .meaning = "Lengths are uniform from 1 - spread to 1 times those figures",
                    .minimum = 0,
                    .maximum = 1,
-                   .fallback = "0"});
+                   .fallback = "0",
+                   .is_circumstance = true});
   Key<double> output_sigma_ = group_.add<double>(
       load_stage,
       {.name = "output_sigma",
        .meaning = "Gives generated lengths a log-normal tail of this sigma, and the same mean",
        .minimum = 0,
        .maximum = 3,
-       .fallback = "0"});
+       .fallback = "0",
+       .is_circumstance = true});
   Key<Count> max_output_len_ = group_.add_count(load_stage, most_tokens,
                                                 {.name = "max_output_len",
                                                  .meaning = "Where a round's generation is cut off",
@@ -37,11 +43,13 @@ class LengthParameters {
                        {.name = "prefix_len",
                         .meaning = "Tokens at the start of a prompt that others share",
                         .minimum = 0,
-                        .fallback = "0"});
+                        .fallback = "0",
+                        .is_circumstance = true});
   Key<Count> prefixes_ = group_.add_count(load_stage, most_requests,
                                           {.name = "prefixes",
                                            .meaning = "Different such beginnings, equally likely",
-                                           .fallback = "1"});
+                                           .fallback = "1",
+                                           .is_circumstance = true});
   Key<bool> warm_cache_ = group_.add<bool>(
       load_stage, {.name = "warm_cache",
                    .meaning = "Whether the run starts with as many of them cached as fit",

@@ -18,9 +18,11 @@ class LlmParameters {
   ParameterGroup group_;
 
  public:
-  SourceKey<Llm> source = group_.add_source<Llm>(
-      setup_stage, load_llm,
-      {.name = "llm", .meaning = "A built-in LLM or the path of a Hugging Face config.json"});
+  SourceKey<Llm> source =
+      group_.add_source<Llm>(setup_stage, load_llm,
+                             {.name = "llm",
+                              .meaning = "A built-in LLM or the path of a Hugging Face config.json",
+                              .is_circumstance = true});
 
  private:
   Key<Count> max_model_len_ =

@@ -27,7 +27,8 @@ class OwnGpuParameters {
                                                .maximum = 1e6,
                                                .otherwise = "the catalogue's assumption for " +
                                                             pool + "_gpu, or else gpu_price",
-                                               .follows = {"gpu", "gpu_price", pool + "_gpu"}})) {}
+                                               .follows = {"gpu", "gpu_price", pool + "_gpu"},
+                                               .is_circumstance = true})) {}
 
   [[nodiscard]] std::optional<Dollars> price(const Point& point) const {
     return point.find(price_);

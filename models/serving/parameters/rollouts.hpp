@@ -24,10 +24,13 @@ class RolloutParameters {
       setup_stage, most_requests,
       {.name = "rollout_prompts",
        .meaning = "Prompts in a batch of rollouts, which all start at once and end at a barrier",
-       .otherwise = "another load"});
-  Key<Count> group_size_ = group_.add_count(
-      load_stage, most_ways,
-      {.name = "group_size", .meaning = "Rollouts of each prompt", .fallback = "8"});
+       .otherwise = "another load",
+       .is_circumstance = true});
+  Key<Count> group_size_ = group_.add_count(load_stage, most_ways,
+                                            {.name = "group_size",
+                                             .meaning = "Rollouts of each prompt",
+                                             .fallback = "8",
+                                             .is_circumstance = true});
   Key<double> switch_at_ = group_.add<double>(
       setup_stage,
       {.name = "switch_at",
@@ -43,7 +46,8 @@ class RolloutParameters {
        .unit = "s",
        .minimum = 0,
        .maximum = 1e6,
-       .fallback = "10 s"});
+       .fallback = "10 s",
+       .is_circumstance = true});
   OwnLayoutParameters tail_{group_, "tail", "the layout after the switch"};
 
  public:

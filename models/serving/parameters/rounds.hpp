@@ -16,31 +16,36 @@ class RoundParameters {
       group_.add_count(load_stage, most_rounds,
                        {.name = "rounds",
                         .meaning = "Turns of a conversation or an agent in each request",
-                        .fallback = "1"});
+                        .fallback = "1",
+                        .is_circumstance = true});
   Key<Count> round_input_len_ =
       group_.add_count(load_stage, most_tokens,
                        {.name = "round_input_len",
                         .meaning = "Tokens that a user or a tool adds before each later round",
-                        .fallback = "256"});
+                        .fallback = "256",
+                        .is_circumstance = true});
   Key<Count> round_output_len_ =
       group_.add_count(load_stage, most_tokens,
                        {.name = "round_output_len",
                         .meaning = "Tokens in the answer or tool call of each round but the last",
                         .otherwise = "as in the last",
-                        .follows = {"output_len", "trace"}});
+                        .follows = {"output_len", "trace"},
+                        .is_circumstance = true});
   Key<Count> reasoning_len_ = group_.add_count(
       load_stage, most_tokens,
       {.name = "reasoning_len",
        .meaning = "Hidden tokens before each round's answer, which later prompts leave out",
        .minimum = 0,
-       .fallback = "0"});
+       .fallback = "0",
+       .is_circumstance = true});
   Key<double> tool_delay_ = group_.add<double>(
       load_stage, {.name = "tool_delay",
                    .meaning = "Mean time that a tool or a user takes between rounds; exponential",
                    .unit = "s",
                    .minimum = 0,
                    .maximum = 1e6,
-                   .fallback = "0 s"});
+                   .fallback = "0 s",
+                   .is_circumstance = true});
   Key<SessionKv> session_kv_ = group_.add<SessionKv>(
       load_stage, {.name = "session_kv",
                    .meaning = "Between rounds, KV holds new requests off, lasts until its room is "

@@ -30,7 +30,8 @@ class SpeculationParameters {
                   "default is not for multi-token-prediction layers, which have their own",
        .minimum = 0,
        .maximum = 1,
-       .fallback = "0.8"});
+       .fallback = "0.8",
+       .is_circumstance = true});
 
  public:
   SourceKey<std::vector<double>> acceptance_by_position = group_.add_source<std::vector<double>>(
@@ -40,7 +41,8 @@ class SpeculationParameters {
       },
       {.name = "acceptance_by_position",
        .meaning = "The share of all drafts accepted at each position, as vLLM logs it: 0.9,0.7,0.4",
-       .otherwise = "powers of acceptance_rate"});
+       .otherwise = "powers of acceptance_rate",
+       .is_circumstance = true});
 
   SourceKey<Llm> draft_llm =
       group_.add_source<Llm>(setup_stage, load_llm,

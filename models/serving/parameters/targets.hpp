@@ -14,7 +14,8 @@ class TargetParameters {
                                            .meaning = meaning,
                                            .unit = "ms",
                                            .minimum = 1e-6,
-                                           .otherwise = "no target"});
+                                           .otherwise = "no target",
+                                           .is_circumstance = true});
   }
 
   Key<double> ttft_slo_ = add_target("ttft_slo", "Target for a request's time to its first token");
@@ -26,7 +27,8 @@ class TargetParameters {
                                       .meaning = "Percent of requests that must meet every target",
                                       .minimum = 1,
                                       .maximum = 100,
-                                      .fallback = "99"});
+                                      .fallback = "99",
+                                      .is_circumstance = true});
 
  public:
   explicit TargetParameters(ModelSpec& spec) : group_{spec, "Targets"} {}

@@ -26,25 +26,29 @@ class FailureParameters {
                    .meaning = "Relative standard deviation of each GPU's compute time in each step",
                    .minimum = 0,
                    .maximum = 1,
-                   .fallback = "0"});
+                   .fallback = "0",
+                   .is_circumstance = true});
   // Llama 3 was interrupted 419 times in 54 days on 16,384 GPUs (arXiv 2407.21783). With the
   // checkpoint and restart times below, that fleet works for 90% of the time, as it reportedly did.
   Key<double> gpu_mtbf_ = add_duration(
       {.name = "gpu_mtbf",
        .meaning = "Mean time between the failures of one GPU, with its share of the rest",
        .unit = "h",
-       .fallback = "50677 h"});
+       .fallback = "50677 h",
+       .is_circumstance = true});
   Key<double> checkpoint_time_ =
       add_duration({.name = "checkpoint_time",
                     .meaning = "How long a checkpoint stops the run; 1 s if not given under LoRA",
-                    .fallback = "30 s"});
+                    .fallback = "30 s",
+                    .is_circumstance = true});
   Key<double> checkpoint_interval_ = add_duration({.name = "checkpoint_interval",
                                                    .meaning = "Work between checkpoints",
                                                    .otherwise = "the best"});
   Key<double> restart_time_ = add_duration({.name = "restart_time",
                                             .meaning = "From a failure until work resumes",
                                             .minimum = 0,
-                                            .fallback = "5 min"});
+                                            .fallback = "5 min",
+                                            .is_circumstance = true});
 
  public:
   explicit FailureParameters(ModelSpec& spec) : group_{spec, "Stragglers and failures"} {}

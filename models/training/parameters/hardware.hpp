@@ -33,7 +33,8 @@ class HardwareParameters {
        .minimum = 0,
        .maximum = 1e6,
        .otherwise = "0.0003, or 0 where you give the GPU's price",
-       .follows = {"gpu_price", "sites"}});
+       .follows = {"gpu_price", "sites"},
+       .is_circumstance = true});
 
  public:
   SourceKey<ProfileOverDefault> profile = group_.add_source<ProfileOverDefault>(

@@ -34,7 +34,8 @@ class LlmParameters {
       group_.add_source<Llm>(setup_stage, load_llm,
                              {.name = "llm",
                               .meaning = "A built-in LLM or the path of a Hugging Face config.json",
-                              .otherwise = "a plain transformer of the sizes given"});
+                              .otherwise = "a plain transformer of the sizes given",
+                              .is_circumstance = true});
 
  private:
   Key<Count> layers_ = add_size<Count>(

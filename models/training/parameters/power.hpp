@@ -35,7 +35,8 @@ class PowerParameters {
                   .meaning = "What the site draws, as a multiple of its servers' power",
                   .minimum = 1,
                   .maximum = 100,
-                  .fallback = "1.2"});
+                  .fallback = "1.2",
+                  .is_circumstance = true});
 
  public:
   explicit PowerParameters(ModelSpec& spec) : group_{spec, "Power"} {}

@@ -32,7 +32,8 @@ class TuningParameters {
        .maximum = most_ways,
        .otherwise = "that of a real run, from the profile and the documents that share the experts",
        .follows = {"profile", "gpus_per_island", "tp", "cp", "pp", "ep", "etp", "seq_len",
-                   "document_len", "micro_batch", "sites"}});
+                   "document_len", "micro_batch", "sites"},
+       .is_circumstance = true});
   Key<GraphCapture> graph_capture_ = group_.add<GraphCapture>(
       layer_stage,
       {.name = "graph_capture",

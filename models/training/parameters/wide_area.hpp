@@ -44,7 +44,8 @@ class WideAreaParameters {
                                           .unit = unit,
                                           .minimum = 0,
                                           .maximum = 1e6,
-                                          .fallback = fallback});
+                                          .fallback = fallback,
+                                          .is_circumstance = true});
   }
 
   Key<Count> islands_ = group_.add_count(
@@ -83,7 +84,8 @@ class WideAreaParameters {
                                                                .unit = "ms",
                                                                .minimum = 0,
                                                                .maximum = 1e9,
-                                                               .fallback = "50 ms"});
+                                                               .fallback = "50 ms",
+                                                               .is_circumstance = true});
   Key<Count> wan_streams_ = group_.add_count(run_stage, 1e9,
                                              {.name = "wan_streams",
                                               .meaning = "Parallel TCP streams between two islands",

@@ -20,16 +20,19 @@ struct Work {
 class WorkParameters {
   ParameterGroup group_;
 
-  Key<Count> seq_len_ =
-      group_.add_count(layer_stage, most_tokens_in_a_row,
-                       {.name = "seq_len", .meaning = "Tokens in a sequence", .fallback = "4096"});
+  Key<Count> seq_len_ = group_.add_count(layer_stage, most_tokens_in_a_row,
+                                         {.name = "seq_len",
+                                          .meaning = "Tokens in a sequence",
+                                          .fallback = "4096",
+                                          .is_circumstance = true});
   Key<Count> document_len_ = group_.add_count(
       layer_stage, most_tokens_in_a_row,
       {.name = "document_len",
        .meaning =
            "Tokens in each of the documents packed into a sequence, which a mask keeps apart",
        .otherwise = "seq_len",
-       .follows = {"seq_len"}});
+       .follows = {"seq_len"},
+       .is_circumstance = true});
   Key<Count> micro_batch_ = group_.add_count(
       layer_stage, most_ways,
       {.name = "micro_batch", .meaning = "Sequences in one pass", .fallback = "1"});
@@ -42,7 +45,8 @@ class WorkParameters {
                                                        .unit = "tokens",
                                                        .minimum = 1,
                                                        .maximum = 1e20,
-                                                       .fallback = "1T"});
+                                                       .fallback = "1T",
+                                                       .is_circumstance = true});
   Key<bool> equal_loss_ = group_.add<bool>(
       run_stage,
       {.name = "equal_loss",
