@@ -67,10 +67,20 @@ void Rank::release(RequestId id) {
   let_go(id, request(id).input);
 }
 
+void Rank::fail(std::vector<RequestId>& lost) {
+  for (const Decode& decode : decodes_) {
+    interrupt(decode);
+    lost.push_back(decode.id);
+  }
+  for (const Prompt& prompt : prompts_) lost.push_back(prompt.id);
+  lost.insert(lost.end(), expected_.begin(), expected_.end());
+  for (; !waiting_.empty(); waiting_.pop()) lost.push_back(waiting_.front().id);
+  *this = Rank(*fleet_, role_, *run_log_);
+}
+
 void Rank::evacuate(std::vector<RequestId>& unfinished) {
   while (running() > 0) preempt_youngest();
-  for (; !waiting_.empty(); waiting_.pop()) unfinished.push_back(waiting_.front().id);
-  kept_.evict_down_to(0);
+  fail(unfinished);
 }
 
 const Batch& Rank::plan(Seconds now, bool holds_prompts, std::vector<RequestId>& invited) {
@@ -105,8 +115,9 @@ const Batch& Rank::plan(Seconds now, bool holds_prompts, std::vector<RequestId>&
 /// Chunked prefill gives prompts the tokens that decodes leave. Prefill-first gives them all, and
 /// decodes only when no prompt can run.
 Count Rank::prompt_budget() const {
-  const Count decodes =
-      fleet_->engine.scheduler == Scheduler::chunked_prefill ? std::ssize(decodes_) + expected_ : 0;
+  const Count decodes = fleet_->engine.scheduler == Scheduler::chunked_prefill
+                            ? std::ssize(decodes_) + std::ssize(expected_)
+                            : 0;
   return static_cast<Count>(fleet_->engine.max_tokens) - decodes * fleet_->cost->decode_tokens();
 }
 
@@ -188,7 +199,11 @@ bool Rank::keeps_reserve(RequestId id, Count context, Count shared_tokens, Count
 
 /// A `change` of 1 when a request's KV is sent for, and of -1 when it has landed.
 void Rank::expect(RequestId id, Count change) {
-  expected_ += change;
+  if (change > 0) {
+    expected_.push_back(id);
+  } else {
+    expected_.erase(std::ranges::find(expected_, id));
+  }
   expected_beyond_reserve_ += real(change) * beyond_reserve(id, request(id).input + 1);
 }
 
@@ -246,6 +261,15 @@ void Rank::note_admission(RequestId id, Count cached_tokens, Seconds now) {
   progress.cached_tokens = static_cast<std::int32_t>(cached_tokens);
 }
 
+/// Notes how far it has come, and returns the tokens whose KV it had computed.
+Count Rank::interrupt(const Decode& decode) {
+  const Count context = stop_decoding(decode);
+  run_log_->requests[decode.id].generated =
+      static_cast<std::int32_t>(context - request(decode.id).input);
+  if (gaps_) gaps_->leave(decode.id);
+  return context - 1;
+}
+
 void Rank::preempt_youngest() {
   RequestId id = 0;
   Count computed = 0;
@@ -257,11 +281,9 @@ void Rank::preempt_youngest() {
   } else {
     const auto youngest = std::ranges::max_element(decodes_, {}, &Decode::id);
     id = youngest->id;
-    computed = stop_decoding(*youngest) - 1;
-    run_log_->requests[id].generated = static_cast<std::int32_t>(computed + 1 - request(id).input);
+    computed = interrupt(*youngest);
     decodes_.erase(youngest);
     std::ranges::make_heap(decodes_, [](const Decode& a, const Decode& b) { return a > b; });
-    if (gaps_) gaps_->leave(id);
   }
   count_final_size(id, -1);
   release_prefix(id, computed);

@@ -36,7 +36,11 @@ class Rank {
   void release(RequestId id);
   /// This round has gone to another rank.
   void forget(RequestId id) { kept_.drop(id); }
-  /// Gives up every request, with what it has generated.
+  /// Its replica has crashed or is shut down, between iterations. It forgets its caches and gives
+  /// up every request, with what that has generated, but for those whose KV is leaving for another
+  /// pool. Nothing from before may then be landed or released.
+  void fail(std::vector<RequestId>& lost);
+  /// The same by plan, so those that run count as preempted.
   void evacuate(std::vector<RequestId>& unfinished);
 
   /// Whether the plan already leaves requests waiting, so that one more in line changes nothing.
@@ -91,7 +95,7 @@ class Rank {
   };
 
   [[nodiscard]] Count running() const {
-    return std::ssize(prompts_) + std::ssize(decodes_) + expected_;
+    return std::ssize(prompts_) + std::ssize(decodes_) + std::ssize(expected_);
   }
   [[nodiscard]] const Request& request(RequestId id) const {
     return run_log_->workload.requests[id];
@@ -120,6 +124,7 @@ class Rank {
   }
 
   void preempt_youngest();
+  Count interrupt(const Decode& decode);
   /// What a sequence holds at its end, and how much of that is beyond the reserve as yet.
   [[nodiscard]] Bytes final_size(RequestId id) const;
   [[nodiscard]] Bytes beyond_reserve(RequestId id, Count context) const;
@@ -156,9 +161,10 @@ class Rank {
   bool shares_prefixes_;
 
   Queue waiting_;
-  /// Requests that hold blocks while their KV is on its way here, or away.
-  Count expected_ = 0, leaving_ = 0;
-  std::vector<RequestId> landed_;
+  /// Requests that hold blocks while their KV is on its way here, and those of them that have it.
+  std::vector<RequestId> expected_, landed_;
+  /// How many hold blocks while it is on its way out.
+  Count leaving_ = 0;
   std::vector<Prompt> prompts_;
   /// A heap, with the nearest milestone first.
   std::vector<Decode> decodes_, speculating_;
