@@ -20,6 +20,8 @@ struct Pattern {
   /// Whether a trace's arrivals then start over too, a mean gap after the last. Otherwise all the
   /// requests of a run that is longer than its trace arrive at random.
   bool loops = false;
+  /// Whether only the trace's lengths and prefixes are used, as if it had no arrivals.
+  bool ignores_arrivals = false;
 
   Count input = 0;
   Count output = 0;
@@ -49,7 +51,9 @@ struct Pattern {
 
   bool operator==(const Pattern&) const = default;
 
-  [[nodiscard]] bool is_replay() const { return trace != nullptr && trace->has_arrivals; }
+  [[nodiscard]] bool is_replay() const {
+    return trace != nullptr && trace->has_arrivals && !ignores_arrivals;
+  }
 
   /// Whether each request is one round with the lengths given.
   [[nodiscard]] bool is_plain() const {
