@@ -1,8 +1,9 @@
 isopleth_library(analysis
-  SOURCES agreement.cpp best.cpp crossings.cpp draw_distinct.cpp eval_command.cpp goal.cpp
-          near_ties.cpp pareto.cpp plan_points.cpp range_ends.cpp regimes.cpp regret.cpp replay.cpp
-          requirement.cpp rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp tally.cpp
-          atlas/atlas.cpp atlas/recommendation.cpp atlas/sample.cpp calibration/calibrate.cpp
+  SOURCES agreement.cpp best.cpp circumstances.cpp crossings.cpp draw_distinct.cpp eval_command.cpp
+          goal.cpp near_ties.cpp pareto.cpp plan_points.cpp range_ends.cpp regimes.cpp regret.cpp
+          replay.cpp requirement.cpp rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp
+          tally.cpp atlas/atlas.cpp atlas/day.cpp atlas/fleet.cpp atlas/recommendation.cpp
+          atlas/sample.cpp atlas/situations.cpp calibration/calibrate.cpp
           calibration/evidence_of_fit.cpp calibration/least_squares.cpp calibration/outliers.cpp
           calibration/run_predictor.cpp calibration/unknowns.cpp search/gaussian_process.cpp
           search/hypervolume.cpp search/proposal.cpp trust/plan_trust.cpp trust/referee.cpp

@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include "api/event_files.hpp"
+#include "api/periods.hpp"
 #include "api/points.hpp"
 #include "models/core/caveats.hpp"
 #include "models/core/error.hpp"
-#include "models/core/overwrite.hpp"
 #include "models/core/text.hpp"
 
 namespace isopleth::api {
@@ -82,6 +82,7 @@ Answer explained(const ModelSpec& spec, const PointResult& result, const Finding
       spec.quantities.empty() || !outcome.feasible ? "Results" : "Results, with 90% intervals",
       result_lines(spec, outcome));
   add_findings(answer, findings);
+  add_periods(answer, periods_of(findings));
   for (std::size_t whole = 0; whole < spec.metrics.size(); ++whole)
     add_breakdown(answer, spec, outcome, whole);
   remarks.add_sections_to(answer);
@@ -97,8 +98,12 @@ Answer explained(const ModelSpec& spec, const PointResult& result, const Finding
   return answer;
 }
 
-void save_events(const EventFiles& files, Timeline timeline, const Records& records,
-                 Answer& answer) {
+void save_details(const DetailFiles& files, Timeline timeline, const Records& records,
+                  const Records& periods, Answer& answer) {
+  if (files.periods && periods.columns.empty())
+    throw InputError(
+        "--periods: this plan does not change over time; use serving with a load_curve, autoscale "
+        "or failures");
   if (files.timeline && timeline.spans.empty())
     throw InputError("--timeline: this fidelity has no events; add --fidelity event");
   if (files.records && records.columns.empty())
@@ -109,18 +114,22 @@ void save_events(const EventFiles& files, Timeline timeline, const Records& reco
         fmt::format("warning: the timeline stops after {}", counted(Timeline::most_spans, "span")));
   if (files.timeline) write_chrome_trace(*files.timeline, std::move(timeline));
   if (files.records) write_records(*files.records, records);
+  if (files.periods) write_records(*files.periods, periods);
 }
 
 }  // namespace
 
-Answer evaluate(const Context& context, const PointQuery& query, const EventFiles& files) {
+void DetailFiles::refuse_to_overwrite(const Paths& inputs) const {
+  if (timeline) isopleth::refuse_to_overwrite("--timeline", *timeline, inputs);
+  if (records) isopleth::refuse_to_overwrite("--per-request", *records, inputs);
+  if (periods) isopleth::refuse_to_overwrite("--periods", *periods, inputs);
+}
+
+Answer evaluate(const Context& context, const PointQuery& query, const DetailFiles& files) {
   PointRequest request = request_for(context, query);
   const ModelSpec& spec = request.spec();
-  if (files.any() && !query.fidelity) request.name_fidelity("event");
-  if (files.timeline)
-    refuse_to_overwrite("--timeline", *files.timeline, paths_of(request.settings.files()));
-  if (files.records)
-    refuse_to_overwrite("--per-request", *files.records, paths_of(request.settings.files()));
+  if (files.need_events() && !query.fidelity) request.name_fidelity("event");
+  files.refuse_to_overwrite(paths_of(request.settings.files()));
   request.settings.check(request.point);
 
   Timeline timeline;
@@ -140,13 +149,13 @@ Answer evaluate(const Context& context, const PointQuery& query, const EventFile
       find_caveats(request.settings.model(), *evaluator, request.point.point(), result.outcome));
   if (options.fidelity != request.options.fidelity)
     remarks.assumed.push_back("--fidelity=" + spec.fidelities.at(options.fidelity).name);
-  Answer answer =
-      explained(spec, result, evaluator->findings(request.point.point(), result.outcome), remarks);
+  const Findings findings = evaluator->findings(request.point.point(), result.outcome);
+  Answer answer = explained(spec, result, findings, remarks);
   if (result.status == Status::ok) {
-    save_events(files, std::move(timeline), records, answer);
-  } else if (files.any()) {
+    save_details(files, std::move(timeline), records, periods_of(findings), answer);
+  } else if (files.need_events() || files.periods) {
     answer.notices.emplace_back(
-        "no timeline or requests were written, because the plan cannot run");
+        "no timeline, requests or periods were written, because the plan cannot run");
   }
   return answer;
 }

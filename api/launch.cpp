@@ -1,6 +1,5 @@
 #include "api/launch.hpp"
 
-#include "models/core/overwrite.hpp"
 
 namespace isopleth::api {
 namespace {
@@ -57,9 +56,8 @@ std::vector<std::string> plan_in(const Context& context, const std::string& path
 }
 
 Answer evaluate_from(const Context& context, const std::string& path, PointQuery given,
-                     const EventFiles& files) {
-  if (files.timeline) refuse_to_overwrite("--timeline", *files.timeline, {path});
-  if (files.records) refuse_to_overwrite("--per-request", *files.records, {path});
+                     const DetailFiles& files) {
+  files.refuse_to_overwrite({path});
   std::vector<std::string> words;
   for (const std::string& assignment : plan_in(context, path, given)) {
     const auto [name, value] = parse_assignment(assignment);

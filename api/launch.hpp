@@ -18,6 +18,6 @@ std::vector<std::string> plan_in(const Context& context, const std::string& path
 
 /// `evaluate` for that plan.
 Answer evaluate_from(const Context& context, const std::string& path, PointQuery given,
-                     const EventFiles& files = {});
+                     const DetailFiles& files = {});
 
 }  // namespace isopleth::api

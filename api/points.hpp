@@ -3,6 +3,7 @@
 
 #include "api/point_table.hpp"
 #include "models/core/context.hpp"
+#include "models/core/overwrite.hpp"
 
 namespace isopleth::api {
 
@@ -18,15 +19,18 @@ struct PointQuery {
 
 PointRequest request_for(const Context& context, const PointQuery& query);
 
-/// Where to write what an event simulation saw.
-struct EventFiles {
+/// Where to write what an evaluation saw.
+struct DetailFiles {
   std::optional<std::string> timeline{};
   std::optional<std::string> records{};
+  std::optional<std::string> periods{};
 
-  [[nodiscard]] bool any() const { return timeline || records; }
+  [[nodiscard]] bool need_events() const { return timeline || records; }
+  /// Throws an `InputError` if one of them is among these.
+  void refuse_to_overwrite(const Paths& inputs) const;
 };
 
-Answer evaluate(const Context& context, const PointQuery& query, const EventFiles& files = {});
+Answer evaluate(const Context& context, const PointQuery& query, const DetailFiles& files = {});
 
 struct PointResult {
   Status status = Status::ok;

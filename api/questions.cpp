@@ -113,6 +113,7 @@ Answer write_atlas(const Context& context, const std::string& cube, const AtlasR
                            {{"cells_in_page"}, atlas.cells_in_page},
                            {{"recommends"}, atlas.rule}}};
   note_exclusions(answer, atlas.tally);
+  std::ranges::copy(atlas.notices, std::back_inserter(answer.notices));
   note_what_has_changed(answer, opened, context.catalog);
   return answer;
 }

@@ -1,3 +1,4 @@
+#include "analysis/circumstances.hpp"
 #include "analysis/near_ties.hpp"
 #include "analysis/trust/robustness.hpp"
 #include "api/cube_text.hpp"
@@ -33,6 +34,14 @@ void add_robustness(Answer& answer, const std::vector<Robustness>& judged,
                     describe_robustness(one, question));
   }
   answer.add_texts("Is it really the best?", lines, Section::Form::sentences);
+}
+
+void note_circumstances(Answer& answer, const std::vector<std::string>& axes) {
+  if (axes.empty()) return;
+  answer.notices.push_back(
+      fmt::format("warning: this chose among values of {}, which you are given and do not choose; "
+                  "--per {} finds the best plan for each, and --at holds one",
+                  join_with_and(axes), join(axes, " --per ")));
 }
 
 }  // namespace
@@ -72,6 +81,8 @@ Answer best(const Context& context, const CubeQuery& cube, const BestQuery& quer
                                                counted(found.groups_without_winner, "value"),
                                                join(question.per, " and ")));
   }
+  if (!found.winners.empty())
+    note_circumstances(answer, circumstances_chosen_among(scan, question, context.catalog));
   for (const std::string& warning : found.warnings) answer.notices.push_back("warning: " + warning);
   return answer;
 }

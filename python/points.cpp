@@ -101,10 +101,10 @@ void bind_points(py::module_& module) {
             static_cast<std::uint64_t>(whole_number("seed", seed, 0, largest_seed)), with};
       }));
   module.def("evaluate", [](Call& call, const api::PointQuery& query, const Text& timeline,
-                            const Text& records, const Text& from) {
+                            const Text& records, const Text& periods, const Text& from) {
     return call.ask([&](const Context& context, RowSink&) {
-      if (from) return api::evaluate_from(context, *from, query, {timeline, records});
-      return api::evaluate(context, query, {timeline, records});
+      if (from) return api::evaluate_from(context, *from, query, {timeline, records, periods});
+      return api::evaluate(context, query, {timeline, records, periods});
     });
   });
   module.def("launch", [](Call& call, const api::PointQuery& query, const std::string& checkpoint) {

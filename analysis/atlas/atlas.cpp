@@ -7,8 +7,8 @@
 #include <openssl/evp.h>
 
 #include "analysis/agreement.hpp"
-#include "analysis/atlas/recommendation.hpp"
 #include "analysis/atlas/sample.hpp"
+#include "analysis/atlas/situations.hpp"
 #include "analysis/eval_command.hpp"
 #include "analysis/scaling.hpp"
 #include "analysis/staleness.hpp"
@@ -124,6 +124,17 @@ json describe(const Scan& scan, const Recommendation& found) {
           {"wholeFront", found.whole_front}};
 }
 
+json describe(const Day& over_time) {
+  json columns = json::object();
+  for (const std::vector<Finding>& period : over_time.periods) {
+    for (const Finding& finding : period) {
+      if (const double* number = std::get_if<double>(&finding.value))
+        columns[finding.name].push_back(*number);
+    }
+  }
+  return {{"periods", columns}, {"given", over_time.given}, {"obstacle", over_time.obstacle}};
+}
+
 json describe(const Agreement& found) {
   json metrics = json::array();
   for (const MetricAgreement& metric : found.metrics) {
@@ -140,16 +151,22 @@ json describe(const Agreement& found) {
 }
 
 /// Everything but the cells. page/types.d.ts describes it.
-json describe(const Scan& scan, const AtlasRequest& request, const Recommendation& found) {
+json describe(const Scan& scan, const AtlasRequest& request, const Situations& situations) {
   const CubeLayout& layout = scan.cube().layout();
   json data = {{"title", request.title.value_or("")},
                {"at", request.at},
-               {"counts", found.answer.tally.counts},
-               {"answer", describe(scan, found)},
+               {"counts", situations.tally.counts},
+               {"circumstances", situations.axes},
+               {"wholeSituations", situations.whole},
                {"provenance", describe(layout.provenance)},
                {"kneeEfficiency", usual_efficiency_threshold},
                {"axes", json::array()},
-               {"opening", json::object()}};
+               {"opening", {{"situation", situations.opening}}}};
+  for (const Situation& situation : situations.kept) {
+    data["situations"].push_back({{"values", situation.values},
+                                  {"answer", describe(scan, situation.found)},
+                                  {"day", describe(situation.day)}});
+  }
   for (const CubeAxis& axis : layout.axes) data["axes"].push_back(describe(axis));
   for (const CubeVariable& variable : layout.variables)
     data["variables"].push_back(describe(variable));
@@ -193,8 +210,9 @@ void add_sample(json& data, const Scan& scan, const Sample& sample) {
 std::string page_around(const json& data) {
   std::string scripts = fmt::format(
       "<script type=\"application/json\" id=\"atlas-data\">{}</script>\n", script_safe(data));
-  for (const char* name : {"plotly", "words", "cube", "controls", "figure", "outlines", "answer",
-                           "trust", "frontier", "map", "scaling", "basis", "main"})
+  for (const char* name :
+       {"plotly", "words", "cube", "controls", "figure", "outlines", "situations", "answer", "day",
+        "trust", "frontier", "map", "scaling", "basis", "main"})
     scripts += fmt::format("<script>\n{}</script>\n", file_named(name));
   std::string page(file_named("page"));
   const auto fill = [&](std::string_view mark, std::string_view text) {
@@ -205,26 +223,58 @@ std::string page_around(const json& data) {
   return page;
 }
 
+std::string rule_of(const Situations& situations, const CubeLayout& layout) {
+  std::vector<std::string> held(situations.axes.size());
+  std::ranges::transform(situations.axes, held.begin(),
+                         [&](std::size_t axis) { return layout.axes[axis].name; });
+  return situations.kept[situations.opening].found.rule +
+         (held.empty() ? "" : ", for each " + join_with_and(held));
+}
+
+std::vector<std::string> notices_of(const Situations& situations) {
+  std::vector<std::string> notices;
+  const std::size_t kept = situations.kept.size();
+  if (kept < situations.whole) {
+    notices.push_back(fmt::format("the page has plans for {} of {}; --at gives any other", kept,
+                                  counted(situations.whole, "circumstance")));
+  }
+  if (const std::size_t answered = situations.winners().size(); answered > 0 && answered < kept) {
+    notices.push_back(fmt::format("no plan qualifies in {} of {}", kept - answered,
+                                  counted(kept, "circumstance")));
+  }
+  for (const Situation& situation : situations.kept) {
+    const std::string notice = "warning: a plan's day is not drawn: " + situation.day.obstacle;
+    if (!situation.day.obstacle.empty() && !index_of(notices, notice)) notices.push_back(notice);
+  }
+  return notices;
+}
+
 }  // namespace
 
 Atlas make_atlas(const Cube& cube, const AtlasRequest& request, const Catalog& catalog) {
   const Scan scan(cube, request.at);
-  const Recommendation found = recommend(cube, request.at, request.best, catalog);
-  json data = describe(scan, request, found);
+  const Situations situations = study_situations(cube, request.at, request.best, catalog);
+  json data = describe(scan, request, situations);
   data["stale"] = why_stale(cube.layout().provenance, catalog);
 
   constexpr std::size_t room_for_coordinates = 800'000;
   const std::size_t fixed = page_around(data).size() + room_for_coordinates;
   if (fixed >= largest_page)
     throw InputError("the cube's names alone are too many for a page; shorten its axes of names");
-  const std::vector<Index>& winners = found.answer.winners;
-  const Position through =
-      winners.empty() ? scan.region().origin : unflatten(winners.front(), cube.layout().shape());
-  const Sample sample =
-      take_sample(cube, request.at, found.question.where, through, (largest_page - fixed) / 4 * 3);
+  std::vector<Position> through;
+  for (const Index winner : situations.winners())
+    through.push_back(unflatten(winner, cube.layout().shape()));
+  if (through.empty()) through.push_back(scan.region().origin);
+  const Recommendation& opening = situations.kept[situations.opening].found;
+  const Sample sample = take_sample(cube, request.at, opening.question.where, through,
+                                    (largest_page - fixed) / 4 * 3);
   add_sample(data, scan, sample);
-  return {page_around(data), found.rule, volume(scan.region().extent), volume(sample.shape()),
-          found.answer.tally};
+  return {page_around(data),
+          rule_of(situations, cube.layout()),
+          volume(scan.region().extent),
+          volume(sample.shape()),
+          situations.tally,
+          notices_of(situations)};
 }
 
 }  // namespace isopleth

@@ -1,5 +1,5 @@
-// One HTML page that holds a cube, or a sample of it, and the scripts that draw it. The answer and
-// the frontier are found here, on the whole cube; the page does the rest, in `page/`.
+// One HTML page that holds a cube, or a sample of it, and the scripts that draw it. The answers and
+// their frontiers are found here, on the whole cube; the page does the rest, in `page/`.
 #pragma once
 
 #include <optional>
@@ -29,6 +29,8 @@ struct Atlas {
   Index cells = 0;
   Index cells_in_page = 0;
   Tally tally;
+  /// What the page lacks.
+  std::vector<std::string> notices;
 };
 
 Atlas make_atlas(const Cube& cube, const AtlasRequest& request, const Catalog& catalog);

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <optional>
 
+#include "analysis/atlas/fleet.hpp"
 #include "analysis/pareto.hpp"
 #include "analysis/requirement.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
+#include "sweeps/requirement.hpp"
 
 namespace isopleth {
 namespace {
@@ -14,7 +16,6 @@ namespace {
 constexpr double usual_margin = 0.05;
 /// The last sliver of speed can take most of that margin.
 constexpr double speed_not_worth_buying = 0.02;
-constexpr std::size_t most_front_cells = 2000;
 
 /// What the sweep itself optimised, if that is a stored metric.
 std::optional<Goal> own_goal(const CubeLayout& layout) {
@@ -30,8 +31,8 @@ std::optional<Goal> own_goal(const CubeLayout& layout) {
 /// For a metric that declares no purpose, as a program's do not.
 bool sounds_like_a_gain(const std::string& name) {
   const std::vector<std::string> gains = split(
-      "accuracy efficiency goodput quality recall reduction reward score speedup throughput "
-      "useful");
+      "accuracy attainment efficiency goodput quality recall reduction reward score speedup "
+      "throughput useful");
   const std::string lower = lower_case(name);
   return lower.ends_with("_per_s") ||
          std::ranges::any_of(split(lower, "_"), [&](const std::string& word) {
@@ -40,8 +41,8 @@ bool sounds_like_a_gain(const std::string& name) {
 }
 
 /// The cube's metrics: first a search's goals, then a cost, then a measure of speed, then any
-/// other.
-std::vector<Goal> goals_by_rank(const CubeLayout& layout) {
+/// other. A fleet's throughput is its load, so what its bill buys is latency and attainment.
+std::vector<Goal> goals_by_rank(const CubeLayout& layout, const std::optional<Goal>& bill) {
   std::vector<Goal> goals;
   const auto add = [&](const std::optional<Goal>& goal) {
     if (goal && std::ranges::count(goals, goal->formula, &Goal::formula) == 0)
@@ -49,6 +50,13 @@ std::vector<Goal> goals_by_rank(const CubeLayout& layout) {
   };
   for (const Goal& goal : search_goals(layout)) {
     if (index_named(layout.variables, goal.formula)) add(goal);
+  }
+  if (bill) {
+    add(bill);
+    add(goal_for(layout, Purpose::time));
+    for (const CubeVariable& variable : layout.variables) {
+      if (variable.name.ends_with(attainment_suffix)) add(Goal{variable.name, true});
+    }
   }
   for (const Purpose purpose :
        {Purpose::cost, Purpose::throughput, Purpose::time, Purpose::spending})
@@ -73,13 +81,14 @@ std::string in_words(const BestQuestion& question) {
   return question.where.empty() ? rule : rule + ", where " + join(question.where, " and ");
 }
 
-void fill_in(BestQuestion& question, const CubeLayout& layout, const std::vector<Goal>& goals) {
+void fill_in(BestQuestion& question, const CubeLayout& layout, const std::vector<Goal>& goals,
+             bool has_bill) {
   if (!question.goal.formula.empty()) return;
   if (goals.empty())
     throw InputError("the cube stores no metric to choose by; give --minimize or --maximize");
   question.goal = goals.front();
   const bool has_speed = goal_for(layout, Purpose::throughput) || goal_for(layout, Purpose::time);
-  if (question.then || !goal_for(layout, Purpose::cost) || !has_speed ||
+  if (question.then || has_bill || !goal_for(layout, Purpose::cost) || !has_speed ||
       layout.provenance.is_search())
     return;
   question.then = goals[1];
@@ -107,46 +116,58 @@ void economise(Recommendation& found, const Cube& cube, const std::vector<std::s
 
 }  // namespace
 
-Recommendation recommend(const Cube& cube, const std::vector<std::string>& at, BestQuestion asked,
-                         const Catalog& catalog) {
-  const std::vector<Goal> goals = goals_by_rank(cube.layout());
-  const bool is_unasked = asked.goal.formula.empty() && !asked.then;
-  fill_in(asked, cube.layout(), goals);
-  if (asked.within > 0 && !asked.then)
+Recommender::Recommender(const Cube& cube, const std::vector<std::string>& at, BestQuestion asked,
+                         const Catalog& catalog)
+    : cube_(cube),
+      catalog_(catalog),
+      question_(std::move(asked)),
+      is_unasked_(question_.goal.formula.empty() && !question_.then) {
+  Scan scan(cube, at);
+  const std::optional<Goal> bill = bill_of(scan);
+  goals_ = goals_by_rank(cube.layout(), bill);
+  fill_in(question_, cube.layout(), goals_, bill.has_value());
+  if (question_.within > 0 && !question_.then)
     throw InputError(
         "--within needs --then-minimize or --then-maximize, to choose among those plans");
-  Scan for_best(cube, at);
-  Recommendation result{.question = asked, .answer = find_best(for_best, asked, &catalog)};
-  result.question.where =
-      Conditions(for_best, asked.goals(), asked.where, asked.includes_misses).all();
-  result.rule = in_words(result.question);
-  if (is_unasked && asked.then && !result.answer.winners.empty())
-    economise(result, cube, at, *asked.then, catalog);
-  if (goals.size() < 2) return result;
+}
 
+Recommendation Recommender::recommend(const std::vector<std::string>& at,
+                                      std::size_t most_front_cells) const {
+  Scan scan(cube_, at);
+  Recommendation found{.question = question_, .answer = find_best(scan, question_, &catalog_)};
+  found.question.where =
+      Conditions(scan, question_.goals(), question_.where, question_.includes_misses).all();
+  found.rule = in_words(found.question);
+  if (is_unasked_ && question_.then && !found.answer.winners.empty())
+    economise(found, cube_, at, *question_.then, catalog_);
+  if (goals_.size() > 1) add_front(found, at, most_front_cells);
+  return found;
+}
+
+void Recommender::add_front(Recommendation& found, const std::vector<std::string>& at,
+                            std::size_t most_kept) const {
   const auto front_of = [&](const std::vector<Goal>& two) {
-    Scan scan(cube, at);
+    Scan scan(cube_, at);
     return find_front(scan, {.goals = two,
-                             .where = asked.where,
+                             .where = question_.where,
                              .distinct = true,
-                             .includes_misses = asked.includes_misses})
+                             .includes_misses = question_.includes_misses})
         .cells;
   };
-  result.front_goals = {goals[0], goals[1]};
-  std::vector<FrontCell> front = front_of(result.front_goals);
+  found.front_goals = {goals_[0], goals_[1]};
+  std::vector<FrontCell> front = front_of(found.front_goals);
   // On a fixed fleet, the most throughput is also the cheapest; what it costs is latency.
-  if (const auto time = goal_for(cube.layout(), Purpose::time); time && front.size() == 1) {
-    std::vector<FrontCell> other = front_of({goals[0], *time});
+  if (const auto time = goal_for(cube_.layout(), Purpose::time); time && front.size() == 1) {
+    std::vector<FrontCell> other = front_of({goals_[0], *time});
     if (other.size() > 1) {
-      result.front_goals.back() = *time;
+      found.front_goals.back() = *time;
       front = std::move(other);
     }
   }
-  result.whole_front = front.size();
-  const std::size_t kept = std::min(front.size(), most_front_cells);
+  found.whole_front = front.size();
+  const std::size_t kept = std::min(front.size(), most_kept);
   for (std::size_t i = 0; i < kept; ++i)
-    result.front.push_back(front[i * (front.size() - 1) / std::max<std::size_t>(1, kept - 1)].cell);
-  return result;
+    found.front.push_back(front[i * (front.size() - 1) / std::max<std::size_t>(1, kept - 1)].cell);
 }
 
 }  // namespace isopleth

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -16,7 +17,7 @@ namespace {
 constexpr double most_page_cells = 500'000;
 constexpr Index longest_axis_shown = 1000;
 
-Shape thinned(Shape shape, const std::vector<CubeAxis>& axes, double cells) {
+Shape shrunk(Shape shape, const std::vector<CubeAxis>& axes, double cells) {
   for (Index& length : shape) length = std::min(length, longest_axis_shown);
   const auto size = [&] {
     return std::accumulate(shape.begin(), shape.end(), 1.0, [](double product, Index length) {
@@ -33,17 +34,27 @@ Shape thinned(Shape shape, const std::vector<CubeAxis>& axes, double cells) {
   return shape;
 }
 
-std::vector<Index> spread(Index origin, Index extent, Index count, Index through) {
-  if (count == 1) return {through};
+std::vector<Index> spread(Index origin, Index extent, Index count,
+                          const std::vector<Index>& through) {
+  if (count == 1) return {through.front()};
   std::vector<Index> positions(count);
   for (Index i = 0; i < count; ++i)
     positions[i] = origin + (i * (extent - 1) + (count - 1) / 2) / (count - 1);
-  if (std::ranges::count(positions, through) > 0) return positions;
   const std::span<Index> movable =
       count > 2 ? std::span(positions).subspan(1, count - 2) : std::span(positions);
-  *std::ranges::min_element(movable, {}, [&](Index position) {
-    return std::max(position, through) - std::min(position, through);
-  }) = through;
+  std::set<Index> placed;
+  for (const Index wanted : through) {
+    if (std::ranges::count(positions, wanted) == 0) {
+      Index& nearest = *std::ranges::min_element(movable, {}, [&](Index position) {
+        return std::pair(placed.contains(position),
+                         std::max(position, wanted) - std::min(position, wanted));
+      });
+      if (placed.contains(nearest)) break;
+      nearest = wanted;
+    }
+    placed.insert(wanted);
+  }
+  std::ranges::sort(positions);
   return positions;
 }
 
@@ -116,18 +127,26 @@ Shape Sample::shape() const {
   return shape;
 }
 
+Sample thinned(const Box& region, const std::vector<CubeAxis>& axes, double cells,
+               const std::vector<Position>& through) {
+  const Shape shape = shrunk(region.extent, axes, cells);
+  Sample sample;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    std::vector<Index> wanted(through.size());
+    std::ranges::transform(through, wanted.begin(), [&](const Position& one) { return one[axis]; });
+    sample.kept.push_back(spread(region.origin[axis], region.extent[axis], shape[axis], wanted));
+  }
+  return sample;
+}
+
 Sample take_sample(const Cube& cube, const std::vector<std::string>& at,
-                   const std::vector<std::string>& where, const Position& through,
+                   const std::vector<std::string>& where, const std::vector<Position>& through,
                    std::size_t most_bytes) {
   Scan scan(cube, at);
-  const Box& region = scan.region();
   ChunkEncoder encoder;
   for (double cells = most_page_cells;;) {
-    const Shape shape = thinned(region.extent, cube.layout().axes, cells);
-    Sample sample;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis)
-      sample.kept.push_back(
-          spread(region.origin[axis], region.extent[axis], shape[axis], through[axis]));
+    Sample sample = thinned(scan.region(), cube.layout().axes, cells, through);
+    const Shape shape = sample.shape();
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < cube.layout().variables.size(); ++i)
       bytes += sample.columns

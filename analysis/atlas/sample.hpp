@@ -15,10 +15,15 @@ struct Sample {
   [[nodiscard]] Shape shape() const;
 };
 
-/// Thins the longest axes evenly until the columns fit `most_bytes`. Their ends and the position
-/// `through` are kept for as long as can be.
+/// A grid of at most so many cells of the region, without columns. The longest axes are thinned
+/// evenly. Their ends and the positions `through`, of which the first matters most, are kept for as
+/// long as can be.
+Sample thinned(const Box& region, const std::vector<CubeAxis>& axes, double cells,
+               const std::vector<Position>& through);
+
+/// Thins the cube until its columns fit `most_bytes`.
 Sample take_sample(const Cube& cube, const std::vector<std::string>& at,
-                   const std::vector<std::string>& where, const Position& through,
+                   const std::vector<std::string>& where, const std::vector<Position>& through,
                    std::size_t most_bytes);
 
 }  // namespace isopleth

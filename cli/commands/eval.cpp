@@ -18,20 +18,23 @@ Action eval_command(Arguments& arguments) {
       "--timeline", "FILE", "Simulate events, and write them as a Chrome trace for Perfetto");
   const auto& records = arguments.optional(
       "--per-request", "FILE", "Simulate events, and write each request's times as CSV");
+  const auto& periods = arguments.optional(
+      "--periods", "FILE", "Write a fleet's load, replicas and latency over time as CSV");
   const auto& metrics = arguments.repeated(
       "--with", "METRIC", "Also compute a metric that costs a search, such as max_request_rate");
   const ModelArguments options{arguments};
   return [&, options](Invocation& call) {
     const api::PointQuery query{model, assignments, options.fidelity, options.seed().value_or(0),
                                 metrics};
+    const api::DetailFiles files{timeline, records, periods};
     if (!points) {
       if (!keep.empty()) throw InputError("--keep goes with --points");
-      if (from) return api::evaluate_from(call.context, *from, query, {timeline, records});
-      return api::evaluate(call.context, query, {timeline, records});
+      if (from) return api::evaluate_from(call.context, *from, query, files);
+      return api::evaluate(call.context, query, files);
     }
-    if (from || timeline || records)
+    if (from || timeline || records || periods)
       throw InputError(
-          "--from, --timeline and --per-request are for one point; leave out --points");
+          "--from, --timeline, --per-request and --periods are for one point; leave out --points");
     call.printer.prefer(Format::csv);
     api::evaluate_file(
         call.context, query,

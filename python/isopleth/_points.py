@@ -23,14 +23,14 @@ def _query(name: str, values: Mapping[str, object], fidelity: str | None, seed: 
 
 def evaluate(model: str | Model, /, *, fidelity: str | None = None, seed: int = 0,
              with_metrics: Names = (), timeline: Path | None = None,
-             per_request: Path | None = None, from_file: Path | None = None,
-             **values: object) -> dict[str, Any]:
+             per_request: Path | None = None, periods: Path | None = None,
+             from_file: Path | None = None, **values: object) -> dict[str, Any]:
     """One point, with the keys of `isopleth eval --format json`."""
     name, own = name_and_models(model)
     return as_mapping(_core.evaluate(new_call(own),
                                      _query(name, values, fidelity, seed, with_metrics),
                                      _text.optional(timeline), _text.optional(per_request),
-                                     _text.optional(from_file)))
+                                     _text.optional(periods), _text.optional(from_file)))
 
 
 def launch(model: str, /, *, checkpoint: Path = "", **values: object) -> str:

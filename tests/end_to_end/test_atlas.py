@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import time
@@ -246,3 +247,62 @@ def test_it_replaces_only_an_atlas(cube, tmp_path):
     mine = write(tmp_path / "a.html", "mine")
     assert "another kind of file" in refusal("atlas", cube, "-o", mine)
     assert "not an axis" in refusal("atlas", cube, "-o", tmp_path / "b.html", "--across", "tp")
+
+
+LOADS = """model = "serving"
+fixed = { llm = "llama-3.1-8b", ttft_slo = "500 ms", tpot_slo = "30 ms" }
+axes = { request_rate = [10, 40, 160, 10000], replicas = [1, 2, 4, 8, 16], tp = [1, 2] }
+"""
+TOKEN_COST = "cost_per_million_tokens_usd"
+
+
+def rows_of(page):
+    return [[cell.text for cell in row.find_elements(By.TAG_NAME, "td")[1:]]
+            for row in page.element("situations").find_elements(By.CSS_SELECTOR, "tbody tr")]
+
+
+def number_in(text):
+    return float(re.search(r"[\d,.]+", text)[0].replace(",", "")) * (1e6 if "M" in text else 1)
+
+
+def test_the_load_is_held_and_each_gets_its_own_plan(browser, tmp_path):
+    cube = make_cube(tmp_path, LOADS)
+    goal = ["--minimize", TOKEN_COST]
+    plans = ask("best", cube, *goal, "--per", "request_rate")
+    assert len({plan["replicas"] * plan["tp"] for plan in plans}) == 3
+    with atlas_of(browser, cube, *goal) as page:
+        *rows, hopeless = rows_of(page)
+        assert hopeless == ["10,000/s", "", "No plan qualifies."]
+        page.element("situation-3").click()
+        assert "At request rate 10,000/s, no plan qualifies" in page.element("plan").text
+        assert not page.element("frontier").is_displayed()
+        page.pick(map__across="replicas", map__up="TP")
+        assert "best of all" not in page.element("map-at-request_rate").text
+        for i, (plan, (rate, cost, choices)) in enumerate(zip(plans, rows, strict=True)):
+            assert (rate, choices) == ("{request_rate:g}/s".format(**plan),
+                                       "replicas {replicas:g}, TP {tp:g}".format(**plan))
+            assert number_in(cost) == pytest.approx(plan[TOKEN_COST], rel=5e-3)
+            page.element(f"situation-{i}").click()
+            assert f"At request rate {rate}, the recommended plan" in page.element("plan").text
+            star, = page.traces("map", "recommended")
+            assert star["x"] + star["y"] == pytest.approx([plan["replicas"], plan["tp"]])
+            front = ask("pareto", cube, *goal, "--minimize", "tpot_mean_ms", "--distinct",
+                        "--at", f"request_rate={plan['request_rate']}")
+            page.pick(frontier__across="least TPOT mean")
+            assert page.traces("frontier", "frontier")[0]["y"] == pytest.approx(
+                [row[TOKEN_COST] for row in front])
+        assert not page.element("day").is_displayed()
+
+
+def test_a_thinned_page_keeps_the_plan_of_each_circumstance(browser, tmp_path):
+    cube = make_cube(tmp_path, """model = "floor"
+        fixed.llm = "llama-3.1-8b"
+        store = ["min_cost_per_million_tokens_usd"]
+        axes.context_len = [301, 502, 703, 904, 1105]
+        axes.concurrency = { from = 1, to = 4000, step = 1 }""")
+    goal = ["--minimize", "min_" + TOKEN_COST]
+    with atlas_of(browser, cube, *goal, "--across", "concurrency") as page:
+        assert "keeps 1000 of 4,000" in page.element("plan").text
+        for i, plan in enumerate(ask("best", cube, *goal, "--per", "context_len")):
+            page.element(f"situation-{i}").click()
+            assert page.traces("map", "recommended")[0]["x"] == pytest.approx([plan["concurrency"]])

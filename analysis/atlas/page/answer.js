@@ -22,16 +22,32 @@ function withNames(cube, text) {
   });
 }
 
+/** @param {Cube} cube @param {Row} plan @param {number} field */
+function settingOf(cube, plan, field) {
+  return element("span.setting", `${nameOf(cube.fields[field])} `,
+                 element("b", valueText(cube.fields[field], plan[field])));
+}
+
+/**
+ * Begins a sentence with the situation, if there are several.
+ * @param {Cube} cube
+ * @param {string} words
+ */
+function inSituation(cube, words) {
+  const situation = situationInWords(cube);
+  return situation ? `At ${situation}, ${words}` : capitalised(words);
+}
+
 /** @param {Cube} cube @param {Row} plan */
 function planInWords(cube, plan) {
-  const settings = (/** @type {number[]} */ fields) => fields.flatMap(
-      (field, i) => [i === 0 ? "" : (i + 1 === fields.length ? " and " : ", "),
-                     element("span.setting", `${nameOf(cube.fields[field])} `,
-                             element("b", valueText(cube.fields[field], plan[field])))]);
-  const chosen = settings(cube.fieldsIn(plan, undefined));
+  const settings = (/** @type {number[]} */ fields) =>
+      fields.flatMap((field, i) => [i === 0 ? "" : (i + 1 === fields.length ? " and " : ", "),
+                                    settingOf(cube, plan, field)]);
+  const chosen = settings(cube.choicesIn(plan));
   const searched = settings(cube.fieldsIn(plan, "best"));
   return element(
-      "p.lead", "The recommended plan", ...(chosen.length ? [" has ", ...chosen] : []),
+      "p.lead", inSituation(cube, "the recommended plan"),
+      ...(chosen.length ? [" has ", ...chosen] : []),
       ...(searched.length ? [chosen.length ? ", and runs with " : " runs with ", ...searched] : []),
       chosen.length + searched.length ? "." : " is the only one.");
 }
@@ -42,8 +58,8 @@ function planInWords(cube, plan) {
  * @param {Row} plan
  */
 function alternativeInWords(cube, plan) {
-  const [first, second] = cube.data.answer.frontGoals.map((goal) => cube.metricNamed(goal.name));
-  const far = cube.front.at(-1);
+  const [first, second] = cube.answer.frontGoals.map((goal) => cube.metricNamed(goal.name));
+  const far = cube.answer.front.map(asRow).at(-1);
   if (first === undefined || second === undefined || !far) return "";
   const text = (/** @type {number} */ field) => valueText(cube.fields[field], far[field]);
   if (text(second) === valueText(cube.fields[second], plan[second])) return "";
@@ -57,7 +73,12 @@ function headlineTiles(cube, plan) {
   const byPurpose = ["cost", "time", "throughput", "spending"].flatMap(
       (purpose) => cube.metricFor(purpose) ?? []);
   const others = cube.metrics.filter((field) => cube.fields[field].purpose !== "requirement");
-  const fields = [...new Set([...byPurpose, ...others])].slice(0, 4);
+  const ofFleets = cube.bill === undefined ? [] : [
+    cube.bill,
+    ...["gpu_hours", "slo_attainment", "worst_hour_attainment"].flatMap(
+        (name) => cube.metricNamed(name) ?? [])
+  ];
+  const fields = [...new Set([...ofFleets, ...byPurpose, ...others])].slice(0, 4);
   if (plan[cube.bottleneck] > 0) fields.push(cube.bottleneck);
   return element("div.tiles", ...fields.map((field) => {
     const tile = element("div.tile", element("b", valueText(cube.fields[field], plan[field])),
@@ -72,7 +93,8 @@ function headlineTiles(cube, plan) {
  * @param {Cube} cube
  */
 function noticesOf(cube) {
-  const {counts, answer, axes, stale} = cube.data;
+  const {counts, axes, stale} = cube.data;
+  const {answer} = cube;
   const thinned = axes.filter((axis) => axis.values.length < axis.wholeLength)
                       .map((axis) => `${nameOf(axis)} keeps ${axis.values.length} of ${
                                counted(axis.wholeLength, "value")}`);
@@ -100,8 +122,8 @@ function noticesOf(cube) {
 }
 
 /** @param {Cube} cube */
-function showAnswer(cube) {
-  const {title, provenance, counts, answer, at} = cube.data;
+function showHeading(cube) {
+  const {title, provenance, counts, at} = cube.data;
   const file = provenance.sweepPath.replace(/^.*\//, "").replace(/\.toml$/, "");
   document.title = byId("title").textContent = title || capitalised(spaced(file));
   const cells = counts.reduce((sum, count) => sum + count);
@@ -109,14 +131,19 @@ function showAnswer(cube) {
     "Isopleth atlas", `${provenance.model} model, ${provenance.fidelity}`,
     `${counts[OK].toLocaleString("en-US")} of ${counted(cells, "cell")} feasible`, ...at
   ].join(" · ");
+  byId("question").textContent = openingComment(provenance.sweep);
+}
 
+/** @param {Cube} cube */
+function describeAnswer(cube) {
+  const {answer} = cube;
   const {condition, cells: missing} = answer.misses;
   const leftOut = missing ? `That leaves out ${counted(missing, "feasible plan")} without ${
                                 withNames(cube, condition)}. `
                           : "";
 
-  const section = byId("answer");
-  section.append(element("p", openingComment(provenance.sweep)));
+  const section = byId("plan");
+  section.replaceChildren();
   if (cube.winner) {
     section.append(planInWords(cube, cube.winner), headlineTiles(cube, cube.winner),
                    element("p.caption",
@@ -124,7 +151,9 @@ function showAnswer(cube) {
                                alternativeInWords(cube, cube.winner)}`));
   } else {
     section.append(
-        element("p.lead", `No plan qualifies. The search was for ${withNames(cube, answer.rule)}.`),
+        element("p.lead",
+                `${inSituation(cube, "no plan qualifies")}. The search was for ${
+                    withNames(cube, answer.rule)}.`),
         element("ul",
                 ...answer.limits.map(({meaning, cells: count, nearest}) => element(
                                          "li",
@@ -136,4 +165,9 @@ function showAnswer(cube) {
     section.append(folded("All its figures, and the command that explains it",
                           ...describePlan(cube, cube.winner),
                           element("pre", cube.command(cube.winner))));
+}
+
+/** @param {Cube} cube */
+function showAnswer(cube) {
+  cube.follow(() => describeAnswer(cube));
 }

@@ -41,7 +41,16 @@ class GoalMenu extends Menu {
             (word, more) => /** @type {Choice} */ (
                 [2 * metric + more, `${word} ${nameOf(cube.fields[metric])}`])));
     super(id, isError(cube.fields[field]) ? "Worst means" : "Best means", choices,
-          2 * field + Number(cube.prefersMore(field) || isError(cube.fields[field])), onChange);
+          GoalMenu.usualFor(cube, field), onChange);
+  }
+
+  /**
+   * The value that stands for a metric in the direction that is usually sought.
+   * @param {Cube} cube
+   * @param {number} field
+   */
+  static usualFor(cube, field) {
+    return 2 * field + Number(cube.prefersMore(field) || isError(cube.fields[field]));
   }
 
   get field() {
@@ -53,12 +62,14 @@ class GoalMenu extends Menu {
   }
 }
 
-/** For each axis that a figure does not show: a value to hold it at, or the best over it. */
+/**
+ * For each axis that a figure does not show: a value to hold it at, or the best over it. A
+ * circumstance is always held.
+ */
 class PinMenus {
   static BEST = -1;
 
   /**
-   * They start at the recommended plan, or for an error at its worst.
    * @param {Cube} cube
    * @param {string} id
    * @param {number} goal
@@ -66,19 +77,25 @@ class PinMenus {
    */
   constructor(cube, id, goal, onChange) {
     this.cube = cube;
-    const seeksWorst = isError(cube.fields[goal]);
+    this.seeksWorst = isError(cube.fields[goal]);
     this.menus = cube.axes.map((axis, i) => {
       /** @type {Choice[]} */
-      const values = axis.values.map((value, position) => [position, valueText(axis, value)]);
-      const start = cube.winner && !seeksWorst ? cube.winnerPlace[i] : PinMenus.BEST;
-      return new Menu(`${id}-at-${axis.name}`, nameOf(axis),
-                      [[PinMenus.BEST, seeksWorst ? "worst of all" : "best of all"], ...values],
-                      start, onChange);
+      const choices = axis.values.map((value, position) => [position, valueText(axis, value)]);
+      if (this.seeksWorst || !cube.data.circumstances.includes(i))
+        choices.unshift([PinMenus.BEST, this.seeksWorst ? "worst of all" : "best of all"]);
+      return new Menu(`${id}-at-${axis.name}`, nameOf(axis), choices, PinMenus.BEST, onChange);
     });
+    this.reset();
     this.goal = new GoalMenu(cube, `${id}-goal`, goal, onChange);
     this.box = element("div.controls");
     this.box.classList.add("pins");
     this.box.append(...this.menus.map((menu) => menu.box), this.goal.box);
+  }
+
+  /** To the recommended plan. An error is left at its worst. */
+  reset() {
+    if (!this.seeksWorst)
+      this.cube.place.forEach((position, axis) => (this.menus[axis].value = position));
   }
 
   /**
@@ -99,7 +116,7 @@ class PinMenus {
         others.filter((axis) => pins[axis] !== null)
             .map((axis) =>
                      `${nameOf(axes[axis])} ${this.menus[axis].select.selectedOptions[0].text}`);
-    const {where} = this.cube.data.answer;
+    const {where} = this.cube.answer;
     const preference =
         where.length ? `, among plans with ${where.join(" and ")} if there are any` : "";
     const words = [

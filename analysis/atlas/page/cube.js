@@ -42,6 +42,16 @@ function isError(field) {
   return field.purpose === "error";
 }
 
+/** @param {(number | null)[]} values @returns {Row} */
+function asRow(values) {
+  return values.map((value) => value ?? NaN);
+}
+
+/** @param {Situation} situation @returns {Row | undefined} */
+function winnerOf({answer}) {
+  return answer.winners.map(asRow)[0];
+}
+
 class Cube {
   /** @param {AtlasData} data */
   static async open(data) {
@@ -68,27 +78,82 @@ class Cube {
     this.bottleneck = this.status + 2;
     this.strides = this.axes.map((_, i) => this.axes.slice(i + 1).reduce(
                                      (product, axis) => product * axis.values.length, 1));
+    const answers = data.situations.map(({answer}) => answer);
     // A search's goal may be a derived value.
-    this.metrics =
-        upTo(this.fields.length)
-            .filter((field) => this.fields[field].role === "metric" ||
-                        data.answer.frontGoals.some(({name}) => name === this.fields[field].name));
+    const goals = answers.flatMap(({frontGoals}) => frontGoals.map(({name}) => name));
+    this.metrics = upTo(this.fields.length)
+                       .filter((field) => this.fields[field].role === "metric" ||
+                                   goals.includes(this.fields[field].name));
     this.varied = upTo(this.axes.length).filter((axis) => this.axes[axis].values.length > 1);
 
-    const asRow = (/** @type {(number | null)[]} */ values) => values.map((value) => value ?? NaN);
-    this.front = data.answer.front.map(asRow);
-    /** @type {Row | undefined} */
-    this.winner = data.answer.winners.map(asRow)[0];
-    this.winnerPlace =
-        this.axes.map((axis, i) => (this.winner ? axis.values.indexOf(this.winner[i]) : 0));
+    /** What the page shows. */
+    this.situation = data.situations[data.opening.situation];
+    /** @type {(() => void)[]} */
+    this.followers = [];
+    /** A fleet's cost a month, or else a day. */
+    this.bill = ["cost_per_month_usd", "cost_per_day_usd"]
+                    .flatMap((name) => this.metricNamed(name) ?? [])
+                    .filter((field) => Number.isFinite(this.winner?.[field]))
+                    .at(0);
+
     const cells = this.fields[this.bottleneck].labels.map(() => 0);
-    for (const code
-             of [...Array.from(columns[2]), ...this.front.map((row) => row[this.bottleneck])])
-      ++cells[code];
+    const onFronts = answers.flatMap(({front}) => front.map((row) => row[this.bottleneck] ?? 0));
+    for (const code of [...Array.from(columns[2]), ...onFronts]) ++cells[code];
     /** The codes that occur, from the commonest. Each keeps one colour throughout. */
     this.bottlenecks = upTo(cells.length)
                            .filter((code) => code > 0 && cells[code] > 0)
                            .sort((a, b) => cells[b] - cells[a]);
+  }
+
+  get answer() {
+    return this.situation.answer;
+  }
+
+  get winner() {
+    return winnerOf(this.situation);
+  }
+
+  /**
+   * For each axis: the position of a circumstance, or the nearest that the page holds; and that of
+   * the recommended plan on the others, or -1 if there is none or the page lacks it.
+   */
+  get place() {
+    const {winner} = this;
+    return this.axes.map(({values}, axis) => {
+      const given = this.situation.values[this.data.circumstances.indexOf(axis)];
+      if (given === undefined) return winner ? values.indexOf(winner[axis]) : -1;
+      const distances = values.map((value) => Math.abs(value - given));
+      return distances.indexOf(Math.min(...distances));
+    });
+  }
+
+  /** That of the recommended plan, if the page holds it. */
+  get winnerCell() {
+    const {winner, place} = this;
+    return winner && place.every((position, i) => this.axes[i].values[position] === winner[i])
+        ? place.reduce((sum, position, axis) => sum + position * this.strides[axis], 0)
+        : undefined;
+  }
+
+  /**
+   * Calls it now, and whenever the reader picks another situation.
+   * @param {() => void} follower
+   */
+  follow(follower) {
+    this.followers.push(follower);
+    follower();
+  }
+
+  /** @param {Situation} situation */
+  pick(situation) {
+    this.situation = situation;
+    for (const follower of this.followers) follower();
+  }
+
+  /** @param {number} cell */
+  isInSituation(cell) {
+    return this.data.circumstances.every((axis, i) =>
+                                             this.value(cell, axis) === this.situation.values[i]);
   }
 
   /** @param {string} role */
@@ -112,10 +177,10 @@ class Cube {
    */
   prefersMore(field) {
     const {name, purpose, unit} = this.fields[field];
-    const known =
-        [this.data.answer.goal, ...this.data.answer.frontGoals].find((goal) => goal.name === name);
+    const known = [this.answer.goal, ...this.answer.frontGoals].find((goal) => goal.name === name);
     return known?.maximize ??
-        (purpose === "throughput" || purpose === "requirement" || unit.endsWith("/s"));
+        (purpose === "throughput" || purpose === "requirement" || unit.endsWith("/s") ||
+         name.endsWith("_attainment"));
   }
 
   /** @param {number} cell @param {number} axis */
@@ -196,6 +261,14 @@ class Cube {
       return `${given.get(field.name)}=${field.unit ? `'${value} ${field.unit}'` : value}`;
     });
     return ["isopleth eval", given.get(""), ...words].filter(Boolean).join(" ");
+  }
+
+  /**
+   * The axes that are not circumstances.
+   * @param {Row} row
+   */
+  choicesIn(row) {
+    return this.fieldsIn(row, undefined).filter((axis) => !this.data.circumstances.includes(axis));
   }
 
   /**

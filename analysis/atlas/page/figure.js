@@ -177,6 +177,15 @@ class Figure {
      * @type {(point: PlotlyObject) => Row | undefined}
      */
     this.rowAt = () => undefined;
+    /**
+     * What the tooltip shows there.
+     * @type {(point: PlotlyObject) => Node[] | undefined}
+     */
+    this.detailsAt = (point) => {
+      const row = this.rowAt(point);
+      return row && describePlan(cube, row);
+    };
+    this.hint = "Point at a plan to see it; click for the command that explains it.";
     const buttons = ["png", "svg"].map((format) => {
       const button = element("button", `Save ${format.toUpperCase()}`);
       button.id = `${id}-${format}`;
@@ -193,9 +202,7 @@ class Figure {
 
   /** @param {PlotlyObject[]} traces @param {PlotlyObject} layout @param {string[]} sentences */
   draw(traces, layout, sentences) {
-    this.caption.textContent = [
-      ...sentences, "Point at a plan to see it; click for the command that explains it."
-    ].filter(Boolean).join(" ");
+    this.caption.textContent = [...sentences, this.hint].filter(Boolean).join(" ");
     this.command.hidden = true;
     Plotly.react(this.plot, traces.map((trace) => ({hoverinfo: "none", ...trace})), {
       height: this.height,
@@ -215,10 +222,10 @@ class Figure {
     const plot = /** @type {any} */ (this.plot);
     const tooltip = byId("tooltip");
     plot.on("plotly_hover", (/** @type {PlotlyObject} */ {points, event}) => {
-      const row = this.rowAt(points[0]);
-      tooltip.hidden = !row;
-      if (!row) return;
-      tooltip.replaceChildren(...describePlan(this.cube, row));
+      const details = this.detailsAt(points[0]);
+      tooltip.hidden = !details;
+      if (!details) return;
+      tooltip.replaceChildren(...details);
       const right = event.clientX + 18;
       tooltip.style.left = `${
           Math.max(0,

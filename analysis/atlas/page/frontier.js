@@ -41,17 +41,32 @@ function paddedAxis(title, range) {
 }
 
 class FrontierView {
-  /** @param {Cube} cube @param {number} across @param {number} up */
-  constructor(cube, across, up) {
+  /** @param {Cube} cube */
+  constructor(cube) {
     this.cube = cube;
-    this.across = new GoalMenu(cube, "frontier-across", across, () => this.draw());
-    this.up = new GoalMenu(cube, "frontier-up", up, () => this.draw());
+    this.across = new GoalMenu(cube, "frontier-across", cube.metrics[0], () => this.draw());
+    this.up = new GoalMenu(cube, "frontier-up", cube.metrics[0], () => this.draw());
     this.across.box.firstChild?.replaceWith("Across");
     this.up.box.firstChild?.replaceWith("Up");
     this.opening = [this.across.value, this.up.value];
-    this.cells = upTo(cube.admitted.length).filter((cell) => cube.admitted[cell]);
+    /** @type {number[]} */
+    this.cells = [];
     this.figure = new Figure(cube, "frontier", 430);
     byId("frontier").append(element("div.controls", this.across.box, this.up.box), this.figure.box);
+    cube.follow(() => this.open());
+  }
+
+  /** On the situation's own goals, unless the reader has picked others. */
+  open() {
+    const {cube} = this;
+    const [up, across] = cube.answer.frontGoals.map((goal) => cube.metricNamed(goal.name));
+    byId("frontier").hidden = cube.answer.front.length === 0;
+    if (up === undefined || across === undefined || cube.answer.front.length === 0) return;
+    const opening = [across, up].map((field) => GoalMenu.usualFor(cube, field));
+    if (this.isAsOpened()) [this.across.value, this.up.value] = opening;
+    this.opening = opening;
+    this.cells = upTo(cube.admitted.length)
+                     .filter((cell) => cube.admitted[cell] && cube.isInSituation(cell));
     this.draw();
   }
 
@@ -61,7 +76,7 @@ class FrontierView {
 
   /** @returns {Row[]} */
   front() {
-    if (this.isAsOpened()) return this.cube.front;
+    if (this.isAsOpened()) return this.cube.answer.front.map(asRow);
     const score = (/** @type {number} */ cell, /** @type {GoalMenu} */ goal) =>
         this.cube.value(cell, goal.field) * (goal.maximize ? -1 : 1);
     return frontOf(this.cells, (cell) => [score(cell, this.up), score(cell, this.across)])
@@ -132,7 +147,7 @@ class FrontierView {
     this.figure.rowAt = (point) => rows[point.data.meta][point.pointIndex];
     const layered = traces.map((/** @type {PlotlyObject} */ one, i) => ({one, i}))
                         .sort((a, b) => a.one.layer - b.one.layer);
-    const {where, wholeFront} = cube.data.answer;
+    const {where, wholeFront} = cube.answer;
     const size = this.isAsOpened() ? wholeFront : front.length;
     this.figure.draw(
         layered.map(({one, i}) => ({...one, meta: i})), {
@@ -140,6 +155,7 @@ class FrontierView {
           yaxis: paddedAxis(titleOf(cube.fields[y]), yRange)
         },
         [
+          cube.data.circumstances.length ? `At ${situationInWords(cube)}.` : "",
           size === 1 ? "One plan is best in both."
                      : `The line joins the ${counted(size, "plan")} that no other beats in both${
                            size > front.length ? `, of which ${front.length} are drawn` : ""}.`,
@@ -156,10 +172,6 @@ class FrontierView {
 
 /** @param {Cube} cube */
 function showFrontier(cube) {
-  const [up, across] = cube.data.answer.frontGoals.map((goal) => cube.metricNamed(goal.name));
-  if (up === undefined || across === undefined || cube.front.length === 0) {
-    byId("frontier").hidden = true;
-    return;
-  }
-  new FrontierView(cube, across, up);
+  byId("frontier").hidden = cube.metrics.length < 2;
+  if (!byId("frontier").hidden) new FrontierView(cube);
 }

@@ -2,7 +2,8 @@
 
 Cube.open(JSON.parse(byId("atlas-data").textContent ?? ""))
     .then((cube) => {
-      for (const show of [showAnswer, showBasis, showTrust, showFrontier, showMap, showScaling])
+      for (const show of [showHeading, showSituations, showAnswer, showDay, showBasis, showTrust,
+                          showFrontier, showMap, showScaling])
         show(cube);
       document.body.dataset.state = "ready";
     })

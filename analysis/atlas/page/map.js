@@ -270,7 +270,7 @@ class MapDrawing {
     this.addHeatmap(
         missing,
         {name: "veil", colorscale: [[0, "#fff"], [1, "#fff"]], opacity: 0.55, hoverinfo: "skip"});
-    this.addKey(`paler: misses ${this.cube.data.answer.where.join(" or ")}`, {color: "#f4f6f8"});
+    this.addKey(`paler: misses ${this.cube.answer.where.join(" or ")}`, {color: "#f4f6f8"});
   }
 
   /** @param {number} field */
@@ -317,7 +317,7 @@ class MapView {
     this.cube = cube;
     const interest = (/** @type {number} */ axis) =>
         cube.axes[axis].values.length * (isNumber(cube.axes[axis]) ? 2 : 1);
-    const {opening, answer} = cube.data;
+    const {opening} = cube.data;
     const usable = (/** @type {number | undefined} */ axis) =>
         (axis !== undefined && cube.varied.includes(axis) ? axis : undefined);
     const byInterest = [...cube.varied].sort((a, b) => interest(b) - interest(a));
@@ -326,7 +326,7 @@ class MapView {
         [usable(opening.up), ...byInterest].find((axis) => axis !== undefined && axis !== across) ??
         0;
     const error = cube.metricFor("error");
-    const goal = error ?? cube.metricNamed(answer.goal.name) ?? cube.metrics[0];
+    const goal = error ?? cube.metricNamed(cube.answer.goal.name) ?? cube.metrics[0];
     this.shown = [across, up];
 
     const draw = () => this.draw();
@@ -344,7 +344,10 @@ class MapView {
     byId("map").append(
         element("div.controls", this.across.box, this.up.box, this.colour.box, this.lines.box),
         this.pins.box, this.figure.box);
-    this.draw();
+    cube.follow(() => {
+      this.pins.reset();
+      this.draw();
+    });
   }
 
   draw() {
@@ -357,9 +360,8 @@ class MapView {
     const grid = y.order.map((j) => x.order.map((i) => cells[j * x.order.length + i]));
 
     const drawing = new MapDrawing(cube, x, y, grid);
-    const winner = cube.winner &&
-        drawing.addWinner(
-            cube.winnerPlace.reduce((sum, place, axis) => sum + place * cube.strides[axis], 0));
+    const {winnerCell} = cube;
+    const winner = winnerCell !== undefined && drawing.addWinner(winnerCell);
     drawing.addRegions(this.colour.value);
     const hasLines = isNumber(x.axis) && isNumber(y.axis);
     this.lines.box.hidden = !hasLines;

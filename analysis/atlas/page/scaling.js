@@ -56,7 +56,10 @@ class ScalingView {
     byId("scaling").append(
         element("div.controls", this.along.box, this.metric.box, this.compare.box), this.pins.box,
         this.figure.box);
-    this.draw();
+    cube.follow(() => {
+      this.pins.reset();
+      this.draw();
+    });
   }
 
   /**

@@ -32,6 +32,36 @@ type Row = number[];
 type Goal = { name: string; maximize: boolean };
 type Texts = Record<string, string>;
 
+interface Answer {
+  goal: Goal;
+  rule: string;
+  where: string[];
+  winners: (number | null)[][];
+  warnings: string[];
+  limits: { meaning: string; cells: number; nearest: string }[];
+  /** The feasible plans that were left out unasked. */
+  misses: { condition: string; cells: number; nearest: string };
+  frontGoals: Goal[];
+  front: (number | null)[][];
+  wholeFront: number;
+}
+
+/** A plan over time. It has no periods if it does not change, or could not be evaluated again. */
+interface Day {
+  /** By column. */
+  periods: Record<string, (number | null)[]>;
+  /** The plan's circumstances that are numbers, such as its targets. */
+  given: Record<string, number>;
+  obstacle: string;
+}
+
+/** One value for each circumstance, and what is best there. */
+interface Situation {
+  values: number[];
+  answer: Answer;
+  day: Day;
+}
+
 interface AtlasData {
   title: string;
   at: string[];
@@ -44,26 +74,19 @@ interface AtlasData {
   /** Why the commands may not give the cube's figures, as of when the page was made. */
   stale: string[];
   kneeEfficiency: number;
-  opening: { across?: number; up?: number; along?: number; colour?: number };
+  opening: { situation: number; across?: number; up?: number; along?: number; colour?: number };
   /** Of the whole cube, if `validate` made it. */
   agreement?: {
     feasibilityDiffers: number;
     bottleneckDiffers: number;
     metrics: { name: string; cells: number; median: number; p95: number; worst: number }[];
   };
-  answer: {
-    goal: Goal;
-    rule: string;
-    where: string[];
-    winners: (number | null)[][];
-    warnings: string[];
-    limits: { meaning: string; cells: number; nearest: string }[];
-    /** The feasible plans that were left out unasked. */
-    misses: { condition: string; cells: number; nearest: string };
-    frontGoals: Goal[];
-    front: (number | null)[][];
-    wholeFront: number;
-  };
+  /** The axes that the reader is given, and does not choose. */
+  circumstances: number[];
+  /** At least one; with no circumstances, just one. */
+  situations: Situation[];
+  /** Before they were thinned. */
+  wholeSituations: number;
   provenance: {
     version: string;
     model: string;
@@ -85,5 +108,7 @@ type Pins = (number | null)[];
 /** A value and its text. */
 type Choice = [number, string];
 type XY = [number, number];
+/** `target` names one of `Day.given`. */
+type DayPanel = { title: string; columns: string[]; target?: string; isFilled?: boolean };
 /** Traces and layouts, which plotly.js checks itself. */
 type PlotlyObject = Record<string, any>;

@@ -82,7 +82,7 @@ function valueText(field, value) {
   if (Number.isNaN(value)) return text;
   if (field.unit.startsWith("USD"))
     return `$${text.replace(/\.\d$/, "$&0")}${field.unit.slice("USD".length)}`;
-  return `${text} ${unitOf(field)}`.trim();
+  return `${text} ${unitOf(field)}`.replace(/ 1\/s$/, "/s").trim();
 }
 
 /** @param {number} count @param {string} noun */
