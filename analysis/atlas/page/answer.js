@@ -24,7 +24,7 @@ function withNames(cube, text) {
 
 /** @param {Cube} cube @param {Row} plan @param {number} field */
 function settingOf(cube, plan, field) {
-  return element("span.setting", `${nameOf(cube.fields[field])} `,
+  return element("span", `${nameOf(cube.fields[field])} `,
                  element("b", valueText(cube.fields[field], plan[field])));
 }
 

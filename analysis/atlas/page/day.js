@@ -7,8 +7,8 @@
 const DAY_PANELS = [
   {title: "Requests a second", columns: ["request_rate"], isFilled: true},
   {title: "Replicas", columns: ["replicas", "prefill_replicas"], isFilled: true},
-  {title: "First token (ms)", columns: ["ttft_p99_ms"], target: "ttft_slo"},
-  {title: "Later tokens (ms)", columns: ["tpot_p99_ms"], target: "tpot_slo"}
+  {title: "Time to the first token (ms)", columns: ["ttft_p99_ms"], target: "ttft_slo"},
+  {title: "Time for each later token (ms)", columns: ["tpot_p99_ms"], target: "tpot_slo"}
 ];
 const DAY_PANEL_HEIGHT = 150;
 
@@ -23,7 +23,7 @@ function columnName(column) {
 /** @param {string} column @param {number} value */
 function columnText(column, value) {
   if (Number.isNaN(value)) return "none";
-  if (column.endsWith("_attainment")) return `${numberText(100 * value, 4)}%`;
+  if (column.endsWith("_attainment")) return percentText(value, 4);
   return numberText(value) +
       (column.endsWith("_ms")         ? " ms"
            : column.endsWith("_rate") ? "/s"
@@ -103,12 +103,31 @@ function panelTraces(periods, panel, target, yaxis) {
       line: {color: INK, width: 1.2, dash: "dash"}
     });
   // The pointer finds a period by its middle, whether or not it has a value.
-  const middles =
-      {x: periods.middles, y: periods.middles.map(() => 0), mode: "none", showlegend: false};
+  const middles = {x: periods.middles, y: periods.middles.map(() => 0), mode: "none"};
   return [
     ...lines.map((line) => ({...line, mode: "lines", hoverinfo: "skip", yaxis})),
     {...middles, yaxis}
   ];
+}
+
+/**
+ * Above the panel, where a phone has room for it.
+ * @param {DayPanel} panel
+ * @param {number} top
+ * @returns {PlotlyObject}
+ */
+function panelHeading({title, columns}, top) {
+  const others = columns.slice(1).map((column) => `; dotted: ${columnName(column)}`);
+  return {
+    text: `<b>${title}</b>${others.join("")}`,
+    xref: "paper",
+    yref: "paper",
+    x: 0,
+    y: top,
+    xanchor: "left",
+    yanchor: "bottom",
+    showarrow: false
+  };
 }
 
 /** @param {Cube} cube @param {Figure} figure @param {Day} day */
@@ -124,6 +143,9 @@ function drawDay(cube, figure, day) {
     hovermode: "x",
     hoverdistance: -1,
     dragmode: false,
+    showlegend: false,
+    margin: {l: 45, r: 12, t: 6, b: 60},
+    annotations: [],
     xaxis: {...timeAxisLayout(periods.range), anchor: "free", position: 0}
   };
   const traces = panels.flatMap((panel, i) => {
@@ -131,12 +153,11 @@ function drawDay(cube, figure, day) {
     const own = panelTraces(periods, panel, day.given[panel.target ?? ""], `y${suffix}`);
     const top = extentOf(own.flatMap(({y}) => y))[1] || 1;
     const bottom = 1 - (i + 1) / panels.length;
-    layout[`yaxis${suffix}`] = {
-      ...axisLayout(panel.title, [0, top], false, 4),
-      range: [0, 1.1 * top],
-      zeroline: true,
-      domain: [bottom, bottom + 0.88 / panels.length]
-    };
+    /** @type {XY} */
+    const domain = [bottom, bottom + 0.72 / panels.length];
+    layout[`yaxis${suffix}`] =
+        {...axisLayout("", [0, top], false, 4), range: [0, 1.1 * top], zeroline: true, domain};
+    layout.annotations.push(panelHeading(panel, domain[1]));
     return own;
   });
   figure.detailsAt = ({pointIndex}) => periods.describe(pointIndex);

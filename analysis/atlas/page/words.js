@@ -56,8 +56,8 @@ function numberText(value, digits = 3) {
 }
 
 /** @param {number} share */
-function percentText(share) {
-  return `${numberText(100 * share, 2)}%`;
+function percentText(share, digits = 2) {
+  return `${numberText(100 * share, digits)}%`;
 }
 
 /**
@@ -71,6 +71,7 @@ function bareText(field, value) {
     return field.role === "outcome" ? spaced(field.labels[value]) : field.labels[value];
   if (field.kind === "boolean") return String(value !== 0);
   if (isError(field)) return `${value > 0 ? "+" : ""}${percentText(value)}`;
+  if (field.name.endsWith("_attainment")) return percentText(value, 4);
   if (field.role === "metric") return numberText(value);
   return Number.isInteger(value) && Math.abs(value) < 1e6 ? value.toLocaleString("en-US")
                                                           : numberText(value, 4);
