@@ -8,6 +8,7 @@
 #include "models/serving/parameters/engine.hpp"
 #include "models/serving/parameters/kernels.hpp"
 #include "models/serving/parameters/lengths.hpp"
+#include "models/serving/parameters/operation.hpp"
 #include "models/serving/parameters/pools.hpp"
 #include "models/serving/parameters/rollouts.hpp"
 #include "models/serving/parameters/rounds.hpp"
@@ -27,6 +28,7 @@ struct Inputs {
   RoundParameters rounds{spec};
   RolloutParameters rollouts{spec};
   PoolsParameters pools{spec};
+  OperationParameters operation{spec};
   TargetParameters targets{spec};
 };
 

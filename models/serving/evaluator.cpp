@@ -4,8 +4,10 @@
 #include <optional>
 
 #include "models/serving/analytic/closed_form.hpp"
+#include "models/serving/analytic/demand.hpp"
 #include "models/serving/event/simulator.hpp"
 #include "models/serving/plan/read_scenario.hpp"
+#include "models/serving/results/bill.hpp"
 #include "models/serving/results/bottleneck.hpp"
 #include "models/serving/results/capacity.hpp"
 #include "models/serving/results/diagnostics.hpp"
@@ -13,6 +15,8 @@
 #include "models/serving/results/features.hpp"
 #include "models/serving/results/intervals.hpp"
 #include "models/serving/results/measure.hpp"
+#include "models/serving/results/operation_findings.hpp"
+#include "models/serving/results/pool_capacity.hpp"
 #include "models/serving/results/report_metrics.hpp"
 
 namespace isopleth::serving {
@@ -35,7 +39,8 @@ class ServingEvaluator final : public Evaluator {
         predictor_(make_predictor(options)),
         searcher_(make_predictor({.fidelity = options.fidelity, .seed = options.seed})),
         guide_(options.fidelity == Fidelity::event ? make_closed_form(options.seed) : nullptr),
-        wants_intervals_(has_interval(declarations().spec, options.wanted)) {}
+        wants_intervals_(has_interval(declarations().spec, options.wanted)),
+        demand_(options.seed) {}
 
   void evaluate(const Point& point, int first_changed_stage, Outcome& outcome) override {
     if (first_changed_stage == setup_stage || !cluster_) {
@@ -65,7 +70,9 @@ class ServingEvaluator final : public Evaluator {
         diagnose(scenario_, report_, searcher_->saturation(scenario_), options_, outcome);
     if (options_.wants(out_.min_replicas) && std::isnan(outcome.metrics[out_.min_replicas.index]))
       found.warnings.push_back(why_no_fleet_suffices(*searcher_, scenario_));
-    add_pools(found, point, *cluster_);
+    add_pools(found, *cluster_, scenario_.size());
+    if (report_.history)
+      add_operation(found, point, *cluster_, scenario_, report_, guide_ != nullptr);
     return found;
   }
 
@@ -85,26 +92,52 @@ class ServingEvaluator final : public Evaluator {
     if (!predictor_->represents(scenario_)) return served_.rule_out(Infeasible::needs_events);
     if (is_fitting_records_) scenario_.load.is_steady = false;
     // Records are read one by one, and a flood would cost more than they do.
+    find_capacities(*searcher_, scenario_, guide_.get());
     keeps_up_ = is_fitting_records_ || is_sustainable(*searcher_, scenario_);
     report_ = measure(*predictor_, *searcher_, scenario_, keeps_up_);
     if (report_.throughput.answers == 0) return reject_all();
+    keeps_up_ = keeps_up_ && report_.keeps_up;
 
     used_gpus_ = real(cluster_->gpus(point));
+    if (scenario_.operation) {
+      usage_ = report_.history->usage();
+      used_gpus_ =
+          usage_.mean_of([&](const FleetSize& size) { return real(cluster_->gpus(size)); });
+      scenario_ = scenario_.resized(usage_.peak());
+    } else if (!report_.history && options_.wants(out_.worst_hour) && scenario_.replays_hours()) {
+      Scenario over_time = scenario_;
+      over_time.operation.emplace();
+      report_.history = searcher_->serve(over_time).history;
+    }
     report_rates(out_, scenario_, report_, used_gpus_, keeps_up_, served_);
     report_state(out_, scenario_, report_, served_);
     report_bottleneck();
     if (options_.wants(out_.gpu_power) || options_.wants(out_.joules_per_token)) report_energy();
     if (options_.wants(out_.max_request_rate) || options_.wants(out_.cost_at_capacity))
-      served_[out_.max_request_rate] = max_request_rate(*searcher_, scenario_, guide_.get());
+      served_[out_.max_request_rate] =
+          max_request_rate(*searcher_, scenario_.unscaled(), guide_.get());
     if (options_.wants(out_.min_replicas))
-      served_[out_.min_replicas] = min_replicas(*searcher_, scenario_);
-    if (wants_intervals_) {
-      report_intervals(out_, scenario_,
-                       intervals_.factors(sources_.setup.evidence(point), features(point, served_)),
-                       guide_ ? *guide_ : *searcher_, served_);
-    }
+      served_[out_.min_replicas] = min_replicas(*searcher_, scenario_.unscaled());
+    if (wants_intervals_) find_intervals(point);
     is_served_ = true;
   }
+
+  /// On a slower stack, an autoscaler is set to a lower rate and holds more replicas.
+  void find_intervals(const Point& point) {
+    const std::vector<double>& factors =
+        intervals_.factors(sources_.setup.evidence(point), features(point, served_));
+    Predictor& closed_form = guide_ ? *guide_ : *searcher_;
+    report_intervals(out_, scenario_, factors, closed_form, served_);
+    if (!scales()) return;
+    const auto [least, most] = capacity_range(closed_form, in_steady_state(scenario_), factors);
+    demand_.follow(scenario_);
+    const auto usage_at = [&](double capacity) {
+      return demand_.history_of(demand_.paths(capacity)).usage();
+    };
+    expected_usage_ = {usage_at(most), usage_at(1), usage_at(least)};
+  }
+
+  [[nodiscard]] bool scales() const { return scenario_.operation && scenario_.operation->scales(); }
 
   void reject_all() {
     const Count shortest = scenario_.load.pattern.contexts().first;
@@ -132,23 +165,52 @@ class ServingEvaluator final : public Evaluator {
   void answer(const Point& point, Outcome& outcome) const {
     outcome = served_;
     if (!outcome.feasible) return;
-    const ClusterPlan::Bill bill = cluster_->bill(point);
-    outcome[out_.gpus] = real(bill.gpus);
-    outcome[out_.idle_gpus] = real(bill.gpus) - used_gpus_;
-    outcome[out_.cost_per_hour] = bill.per_hour;
+    const Bill peak = bill_at(*cluster_, point, scenario_.size());
+    outcome[out_.gpus] = peak.gpus;
+    outcome[out_.idle_gpus] = peak.gpus - real(cluster_->gpus(scenario_.size()));
+    if (scenario_.operation) {
+      report_bill(bill_over(*cluster_, point, usage_), usage_.duration(), outcome);
+    } else {
+      report_bill(peak, report_.duration, outcome);
+    }
+    report_spending_intervals(point, outcome);
+
     // The more tokens, the less each costs.
-    const auto price = [&](const IntervalKeys& cost, const IntervalKeys& rate, double tokens_each) {
-      const auto for_a_million = [&](MetricKey end) {
-        return outcome[end] > 0 ? bill.per_hour / hour * 1e6 / (outcome[end] * tokens_each)
-                                : no_value;
+    const auto price = [&](const IntervalKeys& cost, const IntervalKeys& rate, double tokens_each,
+                           const std::array<Dollars, 3>& per_hour) {
+      const auto for_a_million = [&](Dollars spent, MetricKey end) {
+        return outcome[end] > 0 ? spent / hour * 1e6 / (outcome[end] * tokens_each) : no_value;
       };
-      outcome[cost.of] = for_a_million(rate.of);
-      cost.set(outcome, for_a_million(rate.high), for_a_million(rate.low));
+      outcome[cost.of] = for_a_million(per_hour[1], rate.of);
+      cost.set(outcome, for_a_million(per_hour[0], rate.high),
+               for_a_million(per_hour[2], rate.low));
     };
     const IntervalOutputs& intervals = out_.intervals;
-    price(intervals.cost_per_million, intervals.throughput.front(), 1);
+    const IntervalKeys& hourly = intervals.spending.front();
+    price(intervals.cost_per_million, intervals.throughput.front(), 1,
+          {outcome[hourly.low], outcome[hourly.of], outcome[hourly.high]});
+    const LoadCurve* curve = sources_.curve(point);
     price(intervals.cost_at_capacity, intervals.max_request_rate,
-          report_.throughput.output_tokens / report_.throughput.requests);
+          (curve != nullptr ? curve->mean() : 1) * report_.throughput.output_tokens /
+              report_.throughput.requests,
+          {peak.per_hour, peak.per_hour, peak.per_hour});
+  }
+
+  void report_spending_intervals(const Point& point, Outcome& outcome) const {
+    std::array<Bill, 3> bills{};
+    if (wants_intervals_ && scales())
+      std::ranges::transform(expected_usage_, bills.begin(), [&](const FleetUsage& usage) {
+        return bill_over(*cluster_, point, usage);
+      });
+    const auto spread = [&](const IntervalKeys& keys, double Bill::* field) {
+      const auto& [low, usual, high] = bills;
+      const auto end = [&](const Bill& bill) {
+        return outcome[keys.of] * (usual.*field > 0 ? bill.*field / usual.*field : 1);
+      };
+      keys.set(outcome, end(low), end(high));
+    };
+    for (const IntervalKeys& keys : out_.intervals.spending) spread(keys, &Bill::per_hour);
+    spread(out_.intervals.gpu_hours, &Bill::gpus);
   }
 
   const Outputs& out_ = declarations().out;
@@ -162,10 +224,14 @@ class ServingEvaluator final : public Evaluator {
 
   bool wants_intervals_;
   Intervals intervals_{declarations().spec};
+  Demand demand_;
 
   std::optional<ClusterPlan> cluster_;
   Scenario scenario_;
   Report report_;
+  /// Of a fleet in operation; and where it scales, on a fast, the usual and a slow stack.
+  FleetUsage usage_;
+  std::array<FleetUsage, 3> expected_usage_;
   Outcome served_;
   double used_gpus_ = 0;
   bool keeps_up_ = true;

@@ -21,8 +21,8 @@ LatencyKeys declare_latency(ModelSpec& spec, const std::string& name, const std:
 }
 
 IntervalOutputs declare_intervals(ModelSpec& spec, const Outputs& out) {
-  const auto of = [&](MetricKey metric) {
-    return declare_interval(spec, metric, spec.metrics[metric.index].headline);
+  const auto of = [&](MetricKey metric, bool may_be_headline = true) {
+    return declare_interval(spec, metric, may_be_headline && spec.metrics[metric.index].headline);
   };
   const auto of_latency = [&](const LatencyKeys& keys) {
     return std::vector{of(keys.mean), of(keys.p50), of(keys.p90), of(keys.p99)};
@@ -34,7 +34,9 @@ IntervalOutputs declare_intervals(ModelSpec& spec, const Outputs& out) {
                          of(out.requests_per_s)},
           .cost_per_million = of(out.cost_per_million),
           .max_request_rate = of(out.max_request_rate),
-          .cost_at_capacity = of(out.cost_at_capacity)};
+          .cost_at_capacity = of(out.cost_at_capacity),
+          .spending = {of(out.cost_per_hour, false), of(out.cost_per_day), of(out.cost_per_month)},
+          .gpu_hours = of(out.gpu_hours, false)};
 }
 
 }  // namespace
@@ -63,11 +65,17 @@ Outputs declare_metrics(ModelSpec& spec) {
       .input_tokens_per_s =
           detail("input_tokens_per_s", "tokens/s", "Prompt tokens, cached or not"),
       .requests_per_s = detail("requests_per_s", "1/s", "Requests completed"),
-      .gpus = headline("gpus", "", "Billed: of all replicas, packed into nodes"),
+      .gpus = headline("gpus", "",
+                       "Billed: of all replicas, packed into nodes; if they scale, at the peak"),
       .idle_gpus = detail("idle_gpus", "", "Of those, the ones that no replica uses"),
-      .cost_per_hour = headline("cost_per_hour_usd", "USD/h", "Of those GPUs"),
+      .cost_per_hour =
+          headline("cost_per_hour_usd", "USD/h", "Of the GPUs billed: the mean over the run"),
       .cost_per_million = headline("cost_per_million_tokens_usd", "USD",
                                    "For output tokens, with idle time billed"),
+      .cost_per_day = headline("cost_per_day_usd", "USD", "The cost of an hour, times 24"),
+      .cost_per_month = detail("cost_per_month_usd", "USD", "The same, times 730"),
+      .gpu_hours = headline("gpu_hours", "", "Billed over the load_curve, or else over the run"),
+      .on_demand_gpu_hours = detail("on_demand_gpu_hours", "", "Those beyond reserved_gpus"),
       .gpu_power = detail("gpu_power_w", "W", "The mean of the GPUs that replicas use"),
       .joules_per_token =
           detail("joules_per_token", "J", "Their energy, idle time included, for an output token"),
@@ -93,6 +101,8 @@ Outputs declare_metrics(ModelSpec& spec) {
       .goodput = headline("goodput_per_s", "1/s", "Requests that met the targets"),
       .attainment =
           headline("slo_attainment", "", "Their share of all requests, rejected ones included"),
+      .worst_hour = headline("worst_hour_attainment", "", "The same in the run's worst hour"),
+      .failures = detail("replica_failures", "", "Times that a replica failed, with a gpu_mtbf"),
       .sustainable = headline("sustainable", "", "1 if the fleet keeps up with the load"),
       .meets_targets = headline("meets_targets", "",
                                 "1 if it is sustainable and slo_attainment reaches slo_percentile"),
@@ -134,6 +144,8 @@ Outputs declare_metrics(ModelSpec& spec) {
            {out.cost_per_million, Purpose::cost},
            {out.cost_at_capacity, Purpose::cost},
            {out.cost_per_hour, Purpose::spending},
+           {out.cost_per_day, Purpose::spending},
+           {out.cost_per_month, Purpose::spending},
            {out.tpot.mean, Purpose::time},
            {out.tpot.p99, Purpose::time},
            {out.meets_targets, Purpose::requirement}}) {

@@ -52,17 +52,21 @@ struct IntervalOutputs {
   /// The metrics that err as each of these does. The first of `throughput` is in output tokens.
   std::vector<IntervalKeys> ttft, tpot, e2e, throughput;
   IntervalKeys cost_per_million, max_request_rate, cost_at_capacity;
+  /// The first is `cost_per_hour`. They are wider than a point only where the fleet scales.
+  std::vector<IntervalKeys> spending;
+  IntervalKeys gpu_hours;
 };
 
 struct Outputs {
   MetricKey output_tokens_per_s, tokens_per_s_per_gpu, input_tokens_per_s, requests_per_s;
   MetricKey gpus, idle_gpus, cost_per_hour, cost_per_million;
+  MetricKey cost_per_day, cost_per_month, gpu_hours, on_demand_gpu_hours;
   MetricKey gpu_power, joules_per_token;
   LatencyKeys ttft, tpot, e2e;
   MetricKey itl_p99, stall_p99;
   MetricKey answer_mean, answer_p99, kv_transfer;
-  MetricKey completed, rejected, duration, makespan, goodput, attainment, sustainable,
-      meets_targets;
+  MetricKey completed, rejected, duration, makespan, goodput, attainment, worst_hour, failures,
+      sustainable, meets_targets;
   MetricKey batch_size, kv_use, kv_tokens, hit_rate, preemptions;
   MetricKey tokens_per_step, attention_bubble, ffn_bubble, extrapolated_kernels;
   /// By `Bottleneck`, up to `prefill`.

@@ -23,7 +23,7 @@ class ServingModel final : public Model {
 
   void check(const Point& point) const override {
     sources_.setup.check(point);
-    read_load(point, sources_.trace(point));
+    declarations().in.operation.check(point, read_load(point, sources_.trace(point)));
   }
 
   /// The closed form sees a trace's averages, and misses its bursts.
@@ -42,7 +42,8 @@ class ServingModel final : public Model {
 
   [[nodiscard]] double typical_seconds(std::size_t fidelity) const override {
     constexpr double for_each_request = 2e-6;
-    return Model::typical_seconds(fidelity) +
+    constexpr double for_a_day = 500;
+    return Model::typical_seconds(fidelity) * (sources_.has_curves() ? for_a_day : 1) +
            (fidelity == Fidelity::event
                 ? for_each_request * static_cast<double>(sources_.longest_trace())
                 : 0);

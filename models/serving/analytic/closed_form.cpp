@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/serving/analytic/loops.hpp"
+#include "models/serving/analytic/over_time.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -73,7 +75,8 @@ class Legs {
 
 class ClosedForm final : public Predictor {
  public:
-  ClosedForm(std::uint64_t seed, Percentiles wanted) : seed_(seed), wanted_(wanted) {}
+  ClosedForm(std::uint64_t seed, Percentiles wanted)
+      : seed_(seed), wanted_(wanted), demand_(seed) {}
 
   /// Averages know neither which round a request is in, nor who is last at a barrier.
   [[nodiscard]] bool represents(const Scenario& scenario) const override {
@@ -82,6 +85,13 @@ class ClosedForm final : public Predictor {
   }
 
   Report serve(const Scenario& scenario) override {
+    if (scenario.operation) {
+      // TTFT's percentiles tell how many requests can afford to wait behind a backlog.
+      const bool wants_ttft = std::exchange(wanted_.of_ttft, true);
+      Report report = serve_over_time(*this, demand_, scenario);
+      wanted_.of_ttft = wants_ttft;
+      return report;
+    }
     const Lengths& lengths = lengths_of(scenario);
     if (lengths.rejected_share == 1) return {.rejected = real(scenario.load.pattern.requests)};
     // Hits depend on the room that running requests leave, and those on the hits.
@@ -220,6 +230,7 @@ class ClosedForm final : public Predictor {
 
   std::uint64_t seed_;
   Percentiles wanted_;
+  Demand demand_;
   Pattern pattern_;
   std::vector<Window> windows_;
   std::unique_ptr<WorkloadSummary> summary_;

@@ -24,6 +24,8 @@ class Clients {
         front_end_(scenario.front_end) {
     const Load& load = scenario.load;
     for (Count client = 0; client < load.clients; ++client) send_next(0);
+    // Those of a fleet in operation have their times already.
+    if (scenario.operation) sent_ = requests_.size();
     for (; load.clients == 0 && sent_ < requests_.size(); sent_ += rounds_)
       requests_[sent_].sent = workload_.requests[sent_].arrival / load.rate;
   }

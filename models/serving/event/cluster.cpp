@@ -5,7 +5,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "models/serving/event/disaggregated.hpp"
+#include "models/serving/event/operated.hpp"
 #include "models/serving/event/switching.hpp"
 
 namespace isopleth::serving {
@@ -50,7 +50,7 @@ class ColocatedPool : public Pool {
 
 /// `Pools` is a `Pool`, or several that are wired to act as one.
 template <class Pools>
-void serve(const Scenario& scenario, Pools pools, RunLog& run_log) {
+void serve(const Scenario& scenario, Pools&& pools, RunLog& run_log) {
   Clients clients(scenario, run_log);
   const Workload& workload = run_log.workload;
   const auto deliver = [&] {
@@ -84,6 +84,22 @@ void run_cluster(const Scenario& scenario, RunLog& run_log) {
   if (scenario.handover) return serve(scenario, Disaggregated(scenario, run_log), run_log);
   if (scenario.layout_switch) return serve(scenario, Switching(scenario, run_log), run_log);
   serve(scenario, Pool(scenario.fleet, {}, run_log), run_log);
+}
+
+History run_in_operation(const Scenario& scenario, const LoadCurve& curve, RunLog& run_log) {
+  const Workload& workload = run_log.workload;
+  const auto rounds = static_cast<std::size_t>(workload.rounds);
+  const double area_for_each = curve.area() / (workload.requests.back().arrival + 1);
+  for (std::size_t id = 0; id < run_log.requests.size(); id += rounds)
+    run_log.requests[id].sent = curve.time_of(workload.requests[id].arrival * area_for_each);
+
+  const Roster roster = draw_roster(scenario, run_log, curve.duration());
+  const Scenario at_most = scenario.resized(roster.places);
+  History history(curve.duration());
+  Operated pools(at_most, roster, run_log, history);
+  serve(at_most, pools, run_log);
+  pools.bill_to_the_end();
+  return history;
 }
 
 void run_alone(const Scenario& scenario, Role role, RunLog& run_log) {

@@ -1,6 +1,8 @@
 #include "models/serving/event/disaggregated.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace isopleth::serving {
 
@@ -22,7 +24,7 @@ const std::vector<RequestId>& Disaggregated::finish_next() {
     paused_ = &prefill_;
     for (const RequestId id : prefill_.finish_next()) {
       if (std::isnan(run_log_.requests[id].finished)) {
-        if (decode_.submit(id, now)) send(id, now);
+        hand_over(id, now);
       } else {
         answered_.push_back(id);
       }
@@ -37,6 +39,17 @@ const std::vector<RequestId>& Disaggregated::finish_next() {
 void Disaggregated::resume(Seconds now) {
   if (paused_ == nullptr) return;
   for (const RequestId id : paused_->resume(now)) send(id, now);
+}
+
+void Disaggregated::abandon(const std::vector<RequestId>& lost, Seconds now) {
+  for (RequestsByTime all = std::exchange(landings_, {}); !all.empty(); all.pop()) {
+    if (!std::ranges::binary_search(lost, all.top().second)) landings_.push(all.top());
+  }
+  for (const RequestId id : lost) {
+    const bool has_landed = run_log_.requests[id].handover > 0;
+    if (!has_landed) prefill_.release(id, now);
+    prefill_.forget_next_round(id);
+  }
 }
 
 /// Layers leave as they are computed only if there was room for them, with no wait.

@@ -26,6 +26,14 @@ class Disaggregated {
     return prefill_.holds_nothing() && decode_.holds_nothing();
   }
 
+  Pool& pool(PoolIndex index) { return index == main_pool ? decode_ : prefill_; }
+  /// Gives the decode pool a request that has been prefilled.
+  void hand_over(RequestId id, Seconds now) {
+    if (decode_.submit(id, now)) send(id, now);
+  }
+  /// The decode pool has `lost` these requests, which are sorted, and they will start over.
+  void abandon(const std::vector<RequestId>& lost, Seconds now);
+
  private:
   [[nodiscard]] Seconds next_landing() const {
     return landings_.empty() ? unbounded : landings_.top().first;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace isopleth::serving {
 namespace {
@@ -21,9 +22,11 @@ Pool::Pool(const Fleet& fleet, Role role, RunLog& run_log)
       router_(fleet.router),
       run_log_(&run_log),
       longest_context_(fleet.longest_context()),
+      groups_each_(fleet.groups_each),
       agenda_(static_cast<std::size_t>(fleet.replicas)),
       loads_(static_cast<std::size_t>(fleet.all_ranks())),
       lightest_(loads_.size()),
+      handicaps_(loads_.size()),
       rank_of_(loads_.size() > 1 ? run_log.requests.size() : 0, nowhere) {
   for (std::size_t rank = 0; rank < loads_.size(); ++rank) change_load(rank, 0);
   replicas_.reserve(static_cast<std::size_t>(fleet.replicas));
@@ -50,7 +53,7 @@ void Pool::warm_caches(Count prefixes) {
 
 void Pool::change_load(std::size_t rank, Count change) {
   loads_[rank] += change;
-  lightest_.set(rank, real(loads_[rank]));
+  lightest_.set(rank, real(loads_[rank]) + handicaps_[rank]);
 }
 
 std::size_t Pool::best_cached(RequestId id) const {
@@ -58,7 +61,7 @@ std::size_t Pool::best_cached(RequestId id) const {
   const double most_load = most_imbalance * real(loads_[best]) + load_slack;
   std::pair<Count, Count> best_claim{rank(best).cached_tokens(id), -loads_[best]};
   for (std::size_t i = 0; i < loads_.size(); ++i) {
-    if (real(loads_[i]) > most_load) continue;
+    if (real(loads_[i]) > most_load || !is_open(i)) continue;
     const std::pair claim{rank(i).cached_tokens(id), -loads_[i]};
     if (claim > best_claim) {
       best = i;
@@ -79,8 +82,12 @@ std::uint32_t Pool::rank_of_kin(RequestId id) const {
 
 std::size_t Pool::route(RequestId id) {
   if (loads_.size() == 1) return 0;
-  if (router_ == Router::round_robin) return routed_++ % loads_.size();
-  if (router_ == Router::sticky && rank_of_kin(id) != nowhere) return rank_of_kin(id);
+  if (router_ == Router::round_robin) {
+    while (!is_open(routed_ % loads_.size())) ++routed_;
+    return routed_++ % loads_.size();
+  }
+  if (router_ == Router::sticky && rank_of_kin(id) != nowhere && is_open(rank_of_kin(id)))
+    return rank_of_kin(id);
   return router_ == Router::cache_aware ? best_cached(id) : lightest_.next().actor;
 }
 
@@ -90,7 +97,12 @@ void Pool::interrupt(std::size_t rank, Seconds now, Count more_steps) {
 }
 
 bool Pool::submit(RequestId id, Seconds now) {
+  if (lightest_.next().time == unbounded) {
+    at_router_.push_back(id);
+    return false;
+  }
   const std::size_t chosen = route(id);
+  if (!shutdowns_.empty()) shutdowns_before_[id] = shutdowns_[chosen];
   const std::uint32_t before =
       run_log_->workload.round_of(id) > 0 && !rank_of_.empty() ? rank_of_[id - 1] : nowhere;
   if (before != nowhere && before != chosen) {
@@ -115,6 +127,7 @@ void Pool::land(RequestId id, Seconds now) {
 }
 
 void Pool::release(RequestId id, Seconds now) {
+  if (!shutdowns_.empty() && shutdowns_before_[id] != shutdowns_[rank_of(id)]) return;
   change_load(rank_of(id), -1);
   rank(rank_of(id)).release(id);
   interrupt(rank_of(id), now);
@@ -129,6 +142,58 @@ Seconds Pool::evacuate(Seconds now, std::vector<RequestId>& answered,
   }
   for (std::size_t i = 0; i < loads_.size(); ++i) rank(i).evacuate(unfinished);
   return end;
+}
+
+std::vector<std::size_t> Pool::ranks_of(Count replica) const {
+  std::vector<std::size_t> ranks;
+  for (Count group = replica * groups_each_; group < (replica + 1) * groups_each_; ++group) {
+    for (auto i = static_cast<std::size_t>(group); i < loads_.size(); i += replicas_.size())
+      ranks.push_back(i);
+  }
+  return ranks;
+}
+
+std::vector<RequestId> Pool::set_open(Count replica, bool is_open) {
+  for (const std::size_t i : ranks_of(replica)) {
+    handicaps_[i] = is_open ? 0 : unbounded;
+    change_load(i, 0);
+  }
+  return is_open ? std::exchange(at_router_, {}) : std::vector<RequestId>{};
+}
+
+void Pool::close_all() {
+  shutdowns_.resize(loads_.size());
+  shutdowns_before_.resize(run_log_->requests.size());
+  for (Count replica = 0; replica < std::ssize(replicas_) / groups_each_; ++replica)
+    set_open(replica, false);
+}
+
+bool Pool::is_idle(Count replica) const {
+  return std::ranges::all_of(ranks_of(replica), [&](std::size_t i) { return loads_[i] == 0; });
+}
+
+std::vector<RequestId> Pool::shut_down(Count replica, Seconds now,
+                                       std::vector<RequestId>& answered) {
+  std::vector<RequestId> lost;
+  for (const std::size_t i : ranks_of(replica)) {
+    // A group's first rank has its number.
+    if (i < replicas_.size()) {
+      std::vector<RequestId> departed;
+      replicas_[i].interrupt(now);
+      replicas_[i].finish(departed);
+      agenda_.set(i, unbounded);
+      for (const RequestId id : departed)
+        (std::isnan(run_log_->requests[id].finished) ? lost : answered).push_back(id);
+    }
+    rank(i).fail(lost);
+    change_load(i, -loads_[i]);
+    ++shutdowns_[i];
+  }
+  return lost;
+}
+
+void Pool::forget_next_round(RequestId id) {
+  if (!run_log_->workload.is_last_round(id)) rank(rank_of(id)).forget(id + 1);
 }
 
 const std::vector<RequestId>& Pool::resume(Seconds now) {
@@ -152,7 +217,7 @@ bool Pool::holds_nothing() const {
   for (std::size_t i = 0; i < loads_.size(); ++i) {
     if (!rank(i).holds_nothing()) return false;
   }
-  return true;
+  return at_router_.empty();
 }
 
 }  // namespace isopleth::serving

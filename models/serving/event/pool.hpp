@@ -31,6 +31,17 @@ class Pool {
   Seconds evacuate(Seconds now, std::vector<RequestId>& answered,
                    std::vector<RequestId>& unfinished);
 
+  /// These take replicas as a user counts them. A closed one is sent nothing, and while all are
+  /// closed, requests wait at the router. Returns those, to be submitted again, when one opens.
+  std::vector<RequestId> set_open(Count replica, bool is_open);
+  void close_all();
+  [[nodiscard]] bool is_idle(Count replica) const;
+  /// Ends its step under way, which may answer some requests, and returns the rest. KV that was
+  /// already leaving it still arrives.
+  std::vector<RequestId> shut_down(Count replica, Seconds now, std::vector<RequestId>& answered);
+  /// This request will start over, so nothing is kept for its next round.
+  void forget_next_round(RequestId id);
+
   [[nodiscard]] std::size_t rank_of(RequestId id) const {
     return rank_of_.empty() ? 0 : rank_of_[id];
   }
@@ -57,6 +68,8 @@ class Pool {
   Rank& rank(std::size_t index) {
     return replicas_[index % replicas_.size()].rank(index / replicas_.size());
   }
+  [[nodiscard]] std::vector<std::size_t> ranks_of(Count replica) const;
+  [[nodiscard]] bool is_open(std::size_t rank) const { return handicaps_[rank] == 0; }
   [[nodiscard]] std::uint32_t rank_of_kin(RequestId id) const;
   void warm_caches(Count prefixes);
   void change_load(std::size_t rank, Count change);
@@ -67,12 +80,19 @@ class Pool {
   Router router_;
   RunLog* run_log_;
   Count longest_context_;
+  Count groups_each_;
   std::vector<Replica> replicas_;
   events::Agenda agenda_;
 
   /// For each rank, the requests that it has, and a tournament with those in place of times.
   std::vector<Count> loads_;
   events::Agenda lightest_;
+  /// What that adds to each rank's load: nothing, or infinity for one that is closed.
+  std::vector<double> handicaps_;
+  std::vector<RequestId> at_router_;
+  /// Where replicas come and go: how often each rank has been shut down, and for each request, how
+  /// often its rank had been when it came.
+  std::vector<std::uint32_t> shutdowns_, shutdowns_before_;
   /// For each request, where there is more than one rank.
   std::vector<std::uint32_t> rank_of_;
   std::size_t routed_ = 0;

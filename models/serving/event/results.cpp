@@ -182,6 +182,34 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
   return report;
 }
 
+void add_requests(History& history, const Targets& targets, const RunLog& run_log) {
+  const auto rounds = static_cast<std::size_t>(run_log.workload.rounds);
+  const std::vector<Progress>& requests = run_log.requests;
+  std::size_t first = 0;
+  for (std::size_t index = 0; index < history.times().count; ++index) {
+    Period& period = history.period(index);
+    std::vector<Seconds> ttfts;
+    std::vector<Seconds> tpots;
+    for (; first < requests.size() && history.times().at(requests[first].sent) <= index;
+         first += rounds) {
+      ++period.requests;
+      if (std::isnan(requests[first].finished)) continue;
+      period.waited += requests[first].admitted - requests[first].sent;
+      bool meets_targets = true;
+      for (std::size_t id = first; id < first + rounds; ++id) {
+        const Seconds tpot = tpot_of(requests[id]);
+        ttfts.push_back(ttft_of(requests[id]));
+        if (!std::isnan(tpot)) tpots.push_back(tpot);
+        meets_targets =
+            meets_targets && is_within(targets, ttfts.back(), tpot, stall_of(run_log, id));
+      }
+      if (meets_targets) ++period.attained;
+    }
+    if (!ttfts.empty()) period.ttft_p99 = latency_of(ttfts).p99;
+    if (!tpots.empty()) period.tpot_p99 = latency_of(tpots).p99;
+  }
+}
+
 Records request_records(const RunLog& run_log, std::size_t counted) {
   Records records{.lines = run_log.workload.lines};
   records.lines.resize(std::min(counted, records.lines.size()));

@@ -13,6 +13,9 @@ namespace isopleth::serving {
 Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t counted,
                  Rows measured);
 
+/// Gives each period of the history its requests. The run must be an open loop.
+void add_requests(History& history, const Targets& targets, const RunLog& run_log);
+
 /// A row for each of those rounds. Its first columns make it a trace.
 Records request_records(const RunLog& run_log, std::size_t counted);
 

@@ -24,15 +24,24 @@ class Simulator final : public Predictor {
         wants_gaps_(options.wants(declarations().out.itl_p99) ||
                     options.wants(declarations().out.stall_p99)),
         meters_energy_(options.wants(declarations().out.gpu_power) ||
-                       options.wants(declarations().out.joules_per_token)) {}
+                       options.wants(declarations().out.joules_per_token)),
+        wants_hours_(options.wants(declarations().out.worst_hour)) {}
 
   [[nodiscard]] bool samples() const override { return true; }
 
   Report serve(const Scenario& scenario) override {
     const Load& load = scenario.load;
+    if (scenario.operation) return serve_over_time(scenario, *scenario.operation);
     if (!load.is_endless()) {
       const RunLog run_log = run(scenario, timeline_);
-      return report(scenario, run_log, run_log.requests.size(), {0, run_log.requests.size()});
+      Report whole = report(scenario, run_log);
+      if (wants_hours_ && scenario.replays_hours()) {
+        History history(real(load.pattern.requests) / load.rate);
+        history.hold(scenario.size(), 0, unbounded);
+        add_requests(history, scenario.targets, run_log);
+        whole.history = std::make_shared<History>(history);
+      }
+      return whole;
     }
     Scenario longer = scenario;
     return lengthen(longer, [&](const RunLog& run_log, Rows rows, bool is_enough) {
@@ -96,7 +105,40 @@ class Simulator final : public Predictor {
     double rate = 0;
   };
 
+  Report serve_over_time(Scenario scenario, const Operation& operation) {
+    Load& load = scenario.load;
+    const LoadCurve curve = operation.curve_for(load);
+    const double requests = std::max(1.0, std::round(load.rate * curve.area()));
+    if (requests * real(load.pattern.rounds) > most_requests)
+      throw InputError(
+          "this load_curve makes {:.3g} requests, and events take {:g} at most, rounds included; "
+          "use a shorter curve, or --fidelity analytic",
+          requests * real(load.pattern.rounds), most_requests);
+    load.pattern.requests = static_cast<Count>(requests);
+    load.pattern.loops = true;
+    load.is_steady = false;
+
+    std::shared_ptr<History> history;
+    const RunLog run_log = run(scenario, timeline_, [&](RunLog& log) {
+      history = std::make_shared<History>(run_in_operation(scenario, curve, log));
+    });
+    add_requests(*history, scenario.targets, run_log);
+    Report whole = report(scenario, run_log);
+    const FleetUsage usage = history->usage();
+    whole.kv_use *= real(usage.peak()[main_pool]) / usage.mean_replicas(main_pool);
+    whole.keeps_up = history->keeps_up();
+    if (whole.keeps_up)
+      whole.throughput = whole.throughput.times(whole.duration / curve.duration());
+    whole.history = history;
+    return whole;
+  }
+
   RunLog run(const Scenario& scenario, Timeline* timeline) {
+    return run(scenario, timeline, [&](RunLog& run_log) { run_cluster(scenario, run_log); });
+  }
+
+  template <class Simulate>
+  RunLog run(const Scenario& scenario, Timeline* timeline, const Simulate& simulate) {
     constexpr Count marks = 256;
     const Pattern& pattern = scenario.load.pattern;
     RunLog run_log = ledger_for(scenario, served_);
@@ -106,11 +148,15 @@ class Simulator final : public Predictor {
     run_log.meters_energy = meters_energy_;
     run_log.history_stride =
         static_cast<std::size_t>(pattern.rounds * (1 + pattern.requests / marks));
-    run_cluster(scenario, run_log);
+    simulate(run_log);
     if (timeline != nullptr)
       add_request_spans(run_log, scenario.handover ? "requests for decode" : scenario.fleet.name,
                         *timeline);
     return run_log;
+  }
+
+  Report report(const Scenario& scenario, const RunLog& run_log) {
+    return report(scenario, run_log, run_log.requests.size(), {0, run_log.requests.size()});
   }
 
   Report report(const Scenario& scenario, const RunLog& run_log, std::size_t counted,
@@ -233,6 +279,7 @@ class Simulator final : public Predictor {
   Records* records_;
   bool wants_gaps_;
   bool meters_energy_;
+  bool wants_hours_;
   Made served_;
   Flood prefill_flood_, decode_flood_;
 };

@@ -150,6 +150,13 @@ class ArrivalParameters {
       note_trace(result, *load.pattern.trace, load.pattern.requests);
   }
 
+  void explain_no_count(Explanation& result, const char* because) const {
+    result.moot_if(true, because, requests_);
+  }
+  void explain_no_window(Explanation& result, const char* because) const {
+    result.moot_if(true, because, measure_);
+  }
+
  private:
   static void note_trace(Explanation& result, const Trace& recorded, Count requests) {
     result.note_if(

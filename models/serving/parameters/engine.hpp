@@ -100,6 +100,9 @@ class EngineParameters {
   explicit EngineParameters(ModelSpec& spec) : group_{spec, "Engine"} {}
 
   [[nodiscard]] Count replicas(const Point& point) const { return point[replicas_]; }
+  [[nodiscard]] std::optional<Count> given_replicas(const Point& point) const {
+    return point.if_given(replicas_);
+  }
   [[nodiscard]] Router router(const Point& point) const { return point[router_]; }
   [[nodiscard]] bool prefix_cache(const Point& point) const { return point[prefix_cache_]; }
 
@@ -169,6 +172,10 @@ class EngineParameters {
 
   void explain_no_reuse(Explanation& result, const char* because) const {
     result.moot_if(true, because, prefix_cache_);
+  }
+
+  void explain_scaling(Explanation& result, const Point& point) const {
+    if (!point.given(replicas_)) result.supersede(replicas_);
   }
 
   void explain_pools(Explanation& result, bool each_has_replicas, const OwnLimits& prefill,

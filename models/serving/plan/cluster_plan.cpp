@@ -223,44 +223,47 @@ Engine ClusterPlan::engine(const Point& point, const PoolPlan& pool) const {
   return engine;
 }
 
-Count ClusterPlan::gpus(const Point& point) const {
-  return replicas(point, decode()) * decode().gpus() +
-         (prefill_ != nullptr ? replicas(point, *prefill_) * prefill_->gpus() : 0);
+FleetSize ClusterPlan::size(const Point& point) const {
+  return {replicas(point, decode()), prefill_ != nullptr ? replicas(point, *prefill_) : 0};
+}
+
+Count ClusterPlan::gpus(const FleetSize& size) const {
+  return size[main_pool] * decode().gpus() +
+         (prefill_ != nullptr ? size[prefill_pool] * prefill_->gpus() : 0);
 }
 
 /// Pools of one kind of GPU share nodes, and idle GPUs cost what the others do on average.
-ClusterPlan::Bill ClusterPlan::bill(const Point& point) const {
+std::vector<ClusterPlan::Rent> ClusterPlan::rents(const Point& point, const FleetSize& size) const {
   struct Order {
     const Gpu* gpu = nullptr;
     Machine machine{};
     std::vector<Replicas> fleet{};
-    Bill used{};
+    Rent used{};
   };
   std::vector<Order> orders;
-  const auto add = [&](const PoolPlan& pool, const Deployment& part, const OwnGpuParameters* own) {
+  const auto add = [&](Count count, const Deployment& part, const OwnGpuParameters* own) {
     auto order = std::ranges::find_if(
         orders, [&](const Order& one) { return one.gpu->description == part.gpu->description; });
     if (order == orders.end()) order = orders.insert(order, {part.gpu, part.fabric.machine});
-    const Count gpus = part.layout.gpus() * replicas(point, pool);
-    order->fleet.push_back(replicas_of(part.fabric, replicas(point, pool)));
+    const Count gpus = part.layout.gpus() * count;
+    order->fleet.push_back(replicas_of(part.fabric, count));
     order->used.gpus += gpus;
     order->used.per_hour += real(gpus) * (own != nullptr ? sources_.gpu_price(point, *own)
                                                          : sources_.setup.gpu_price(point));
   };
-  add(decode(), decode().main, decode().own != nullptr ? &decode().own->gpu : nullptr);
+  add(size[main_pool], decode().main, decode().own != nullptr ? &decode().own->gpu : nullptr);
   if (const std::optional<Deployment>& ffn = decode().ffn) {
-    add(decode(), *ffn, &in_.pools.ffn);
+    add(size[main_pool], *ffn, &in_.pools.ffn);
     if (orders.size() == 1) share_racks(orders.front().fleet, orders.front().machine);
   }
-  if (prefill_ != nullptr) add(*prefill_, prefill_->main, &prefill_->own->gpu);
+  if (prefill_ != nullptr) add(size[prefill_pool], prefill_->main, &prefill_->own->gpu);
 
-  Bill total;
+  std::vector<Rent> all;
   for (Order& order : orders) {
     const Count billed = billed_gpus(std::move(order.fleet), order.machine);
-    total.gpus += billed;
-    total.per_hour += order.used.per_hour * (real(billed) / real(order.used.gpus));
+    all.push_back({billed, order.used.per_hour * (real(billed) / real(order.used.gpus))});
   }
-  return total;
+  return all;
 }
 
 Count ClusterPlan::context_limit(const Point& point) const {

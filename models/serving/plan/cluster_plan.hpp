@@ -66,15 +66,18 @@ class ClusterPlan {
 
   [[nodiscard]] Count replicas(const Point& point, const PoolPlan& pool) const;
   [[nodiscard]] Engine engine(const Point& point, const PoolPlan& pool) const;
+  [[nodiscard]] FleetSize size(const Point& point) const;
   /// Those that replicas use.
-  [[nodiscard]] Count gpus(const Point& point) const;
+  [[nodiscard]] Count gpus(const FleetSize& size) const;
+  [[nodiscard]] Count gpus(const Point& point) const { return gpus(size(point)); }
 
-  /// With the GPUs that packing into nodes leaves idle.
-  struct Bill {
+  /// Of one kind of GPU, with those that packing into nodes leaves idle.
+  struct Rent {
     Count gpus = 0;
     Dollars per_hour = 0;
   };
-  [[nodiscard]] Bill bill(const Point& point) const;
+  /// The first is of the GPUs that decode.
+  [[nodiscard]] std::vector<Rent> rents(const Point& point, const FleetSize& size) const;
 
   /// As in `SetupSources`.
   [[nodiscard]] Count context_limit(const Point& point) const;

@@ -15,7 +15,8 @@ void explain_engine(Explanation& result, const Point& point, const ClusterPlan& 
     return std::ranges::any_of(cluster.pools(), [&](const auto& one) { return has(*one); });
   };
   const bool has_many_ranks = any_pool([&](const PoolPlan& one) {
-    return cluster.replicas(point, one) * one.main.layout.attention_dp > 1;
+    return in.operation.scales(point) ||
+           cluster.replicas(point, one) * one.main.layout.attention_dp > 1;
   });
   in.engine.explain(result, pool.main, pool.constants, cluster.engine(point, cluster.decode()),
                     has_many_ranks);
@@ -73,11 +74,17 @@ Explanation explain_point(const Sources& sources, const Point& point) {
       sources.setup.explain(point, parts, cluster.decode().memory, cluster.context_limit(point));
   const Inputs& in = declarations().in;
   in.arrivals.explain(result, point, load);
+  if (sources.curve(point) != nullptr && load.pattern.trace == nullptr)
+    in.arrivals.explain_no_count(result, "the load_curve sets their number");
+  if (in.operation.asked_by(point) != nullptr)
+    in.arrivals.explain_no_window(result, "the whole of a run over time is measured");
   in.lengths.explain(result, load.pattern);
   in.rounds.explain(result, point, load.pattern, in.engine.prefix_cache(point));
   in.rollouts.explain(result, point);
   explain_engine(result, point, cluster);
   in.pools.explain(result, point);
+  in.operation.explain(result, point, sources.curve(point));
+  if (in.operation.scales(point)) in.engine.explain_scaling(result, point);
   if (cluster.prefill() != nullptr) explain_pools(result, point, sources, cluster);
   if (const KernelTimings* timings = sources.timings(point))
     KernelParameters::note_tables(result, *timings, parts);

@@ -25,6 +25,9 @@ struct Fleet {
   Count groups_each = 1;
   const char* name = "replica";
 
+  /// As a user counts them.
+  [[nodiscard]] Count whole_replicas() const { return replicas / groups_each; }
+  [[nodiscard]] Count most_replicas() const { return most_ranks / (groups_each * ranks); }
   [[nodiscard]] Count all_ranks() const { return replicas * ranks; }
   [[nodiscard]] Count longest_context() const {
     return std::min(engine.max_model_len - 1, memory.longest_context(engine.block_tokens));

@@ -44,6 +44,22 @@ Handover handover_of(const Point& point, const ClusterPlan& cluster) {
           .pieces = pools.kv_transfer == Transfer::layerwise ? decode.main.layers : 1};
 }
 
+PoolOperation operation_of(const Point& point, const PoolPlan& pool, const Fleet& fleet) {
+  const Inputs& in = declarations().in;
+  const auto on_a_server = [](const Deployment& part, const MemoryBudget& memory) {
+    return memory.weights * real(std::min(part.layout.gpus(), part.fabric.machine.server()));
+  };
+  ReplicaOutline replica{.gpus = pool.gpus(),
+                         .weights_on_a_server = on_a_server(pool.main, pool.memory),
+                         .replicas = in.engine.given_replicas(point)};
+  if (pool.ffn && pool.ffn_memory)
+    replica.weights_on_a_server =
+        std::max(replica.weights_on_a_server, on_a_server(*pool.ffn, *pool.ffn_memory));
+  if (pool.own != nullptr && pool.own->replicas(point))
+    replica.replicas = pool.own->replicas(point);
+  return in.operation.read(point, replica, fleet.most_replicas());
+}
+
 }  // namespace
 
 Scenario read_scenario(const Point& point, const Sources& sources, const ClusterPlan& cluster) {
@@ -60,6 +76,15 @@ Scenario read_scenario(const Point& point, const Sources& sources, const Cluster
     const RolloutSettings rollouts = in.rollouts.read(point);
     scenario.layout_switch = {fleet_of(point, cluster, *cluster.tail()), rollouts.switch_at,
                               rollouts.switch_time};
+  }
+  if (const char* name = in.operation.asked_by(point)) {
+    in.operation.check(point, scenario.load);
+    if (scenario.layout_switch)
+      throw InputError("switch_at is for one batch of work, and does not go with {}", name);
+    scenario.operation = {.curve = sources.curve(point)};
+    for (const PoolIndex pool : scenario.pools())
+      scenario.operation->pools.at(pool) = operation_of(
+          point, pool == main_pool ? cluster.decode() : *cluster.prefill(), scenario.pool(pool));
   }
   return scenario;
 }

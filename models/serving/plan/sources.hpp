@@ -14,12 +14,13 @@ class Sources {
 
   void load(std::size_t parameter, const std::string& name_or_path,
             const std::filesystem::path& folder, InputFiles& files) {
-    load_source(parameter, name_or_path, folder, files, setup, traces_, timings_, prefill_gpus_,
-                decode_gpus_, ffn_gpus_);
+    load_source(parameter, name_or_path, folder, files, setup, traces_, curves_, timings_,
+                prefill_gpus_, decode_gpus_, ffn_gpus_);
   }
 
   /// These are null where the parameter is not given.
   [[nodiscard]] const Trace* trace(const Point& point) const { return traces_.find(point); }
+  [[nodiscard]] const LoadCurve* curve(const Point& point) const { return curves_.find(point); }
   [[nodiscard]] const KernelTimings* timings(const Point& point) const {
     return timings_.find(point);
   }
@@ -39,6 +40,7 @@ class Sources {
     for (const Trace& one : traces_.all()) longest = std::max(longest, one.requests.size());
     return longest;
   }
+  [[nodiscard]] bool has_curves() const { return !curves_.all().empty(); }
 
  private:
   [[nodiscard]] const Loaded<Gpu>& gpus_of(const OwnGpuParameters& pool) const {
@@ -48,6 +50,7 @@ class Sources {
 
   const Inputs& in_ = declarations().in;
   Loaded<Trace> traces_{in_.arrivals.trace};
+  Loaded<LoadCurve> curves_{in_.operation.curve};
   Loaded<KernelTimings> timings_{in_.kernels.kernel_tables};
   Loaded<Gpu> prefill_gpus_{in_.pools.prefill.gpu.source};
   Loaded<Gpu> decode_gpus_{in_.pools.decode.gpu.source};

@@ -50,7 +50,7 @@ std::optional<Count> search_rate(Predictor& predictor, Scenario scenario,
   scenario.layout_switch.reset();
   const auto holds = [&](Count rung) {
     scenario.load = given.at_rate(rate_at(rung));
-    return predictor.sustains(scenario) &&
+    return is_sustainable(predictor, scenario) &&
            meets_targets(predictor.serve(scenario), scenario.targets);
   };
   scenario.load = given.at_rate(1);
@@ -60,7 +60,8 @@ std::optional<Count> search_rate(Predictor& predictor, Scenario scenario,
   };
   const std::optional<Count> rung = guess ? highest_rung(holds, *guess, short_stride)
                                           : highest_rung(holds, saturated(), rungs_in_an_octave);
-  if (!rung || !predictor.samples() || !scenario.load.is_endless()) return rung;
+  if (!rung || !predictor.samples() || !scenario.load.is_endless() || scenario.operation)
+    return rung;
   given.precision = Precision::fine;
   return highest_rung(holds, *rung, short_stride);
 }
@@ -70,14 +71,16 @@ std::optional<Count> search_rate(Predictor& predictor, Scenario scenario,
 bool meets_targets(const Report& report, const Targets& targets) {
   // 99 of 100 requests are 99%, however each is rounded.
   constexpr double rounding = 1e-12;
-  return report.attainment >= targets.share - rounding;
+  return report.keeps_up && report.attainment >= targets.share - rounding;
 }
 
 bool is_sustainable(Predictor& predictor, const Scenario& scenario) {
-  return scenario.load.clients > 0 || predictor.sustains(scenario);
+  return scenario.load.clients > 0 || scenario.operation || predictor.sustains(scenario);
 }
 
 double max_request_rate(Predictor& predictor, const Scenario& scenario, Predictor* guide) {
+  if (scenario.operation && !meets_targets(when_idle(predictor, scenario), scenario.targets))
+    return 0;
   const std::optional<Count> guess = guide != nullptr && guide->represents(scenario)
                                          ? search_rate(*guide, scenario, {})
                                          : std::nullopt;
@@ -88,7 +91,7 @@ double max_request_rate(Predictor& predictor, const Scenario& scenario, Predicto
 double min_replicas(Predictor& predictor, const Scenario& scenario) {
   const bool is_open = scenario.load.clients == 0;
   const Fleet& fleet = scenario.fleet;
-  const auto count_of = [](const Fleet& pool) { return pool.replicas / pool.groups_each; };
+  const auto count_of = [](const Fleet& pool) { return pool.whole_replicas(); };
   // A fleet that switches grows by whole replicas of both its layouts.
   const Count unit =
       scenario.layout_switch
@@ -124,14 +127,19 @@ double min_replicas(Predictor& predictor, const Scenario& scenario) {
   return real(enough * unit);
 }
 
-std::string why_no_fleet_suffices(Predictor& predictor, Scenario scenario) {
+Report when_idle(Predictor& predictor, Scenario scenario) {
   constexpr double nearly_idle = 1e-3;
-  const Targets& targets = scenario.targets;
   scenario.layout_switch.reset();
+  scenario.operation.reset();
   scenario.load.precision = Precision::rough;
   scenario.load = scenario.load.at_rate(1);
   scenario.load = scenario.load.at_rate(nearly_idle * predictor.saturation(scenario).rate());
-  const Report idle = predictor.serve(scenario);
+  return predictor.serve(scenario);
+}
+
+std::string why_no_fleet_suffices(Predictor& predictor, const Scenario& scenario) {
+  const Targets& targets = scenario.targets;
+  const Report idle = when_idle(predictor, scenario);
   if (meets_targets(idle, targets))
     return fmt::format(
         "No number of replicas meets the targets: this load needs over {} ranks, the most that "

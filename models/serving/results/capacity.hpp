@@ -10,7 +10,7 @@ namespace isopleth::serving {
 
 bool meets_targets(const Report& report, const Targets& targets);
 
-/// Clients always are.
+/// Clients always are. For a fleet in operation, its report has the last word.
 bool is_sustainable(Predictor& predictor, const Scenario& scenario);
 
 /// In steps of 0.5%, from below; zero if no rate holds. A trace keeps its own arrivals, scaled.
@@ -20,7 +20,10 @@ double max_request_rate(Predictor& predictor, const Scenario& scenario, Predicto
 /// Of the pool that decodes, with any other in proportion; NaN if no number is enough.
 double min_replicas(Predictor& predictor, const Scenario& scenario);
 
+/// Where requests so seldom meet that none waits for another.
+Report when_idle(Predictor& predictor, Scenario scenario);
+
 /// In a sentence, where `min_replicas` has no value.
-std::string why_no_fleet_suffices(Predictor& predictor, Scenario scenario);
+std::string why_no_fleet_suffices(Predictor& predictor, const Scenario& scenario);
 
 }  // namespace isopleth::serving

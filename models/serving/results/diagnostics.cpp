@@ -50,17 +50,18 @@ Findings diagnose(const Scenario& scenario, const Report& report, const Saturati
   if (scenario.handover)
     found.facts.push_back({"kv_link_gb_per_s", scenario.handover->slower() / gigabyte});
   if (!std::isnan(report.switched_at)) found.facts.push_back({"switched_at_s", report.switched_at});
-  if (load.clients == 0) found.facts.push_back({"offered_requests_per_s", load.rate});
+  if (load.clients == 0 && !scenario.operation)
+    found.facts.push_back({"offered_requests_per_s", load.rate});
   const auto warn_if = [&](bool condition, std::string text) {
     if (condition) found.warnings.push_back(std::move(text));
   };
   const bool keeps_up = outcome.metrics[out.sustainable.index] == 1;
-  warn_if(keeps_up && load.rate >= saturation_rate,
+  warn_if(!scenario.operation && keeps_up && load.rate >= saturation_rate,
           fmt::format("The fleet keeps up, but would not recover from a backlog: with its batches "
                       "full it completes only about {} requests a second. A lower max_batch_seqs "
                       "guards against that.",
                       readable_number(saturation_rate)));
-  warn_if(!keeps_up,
+  warn_if(!scenario.operation && !keeps_up,
           fmt::format("The load is not sustainable: {} requests a second arrive, and the fleet "
                       "saturates at about {}. Latencies hold only for a run of this length.",
                       readable_number(load.rate), readable_number(saturation_rate)));
@@ -75,7 +76,7 @@ Findings diagnose(const Scenario& scenario, const Report& report, const Saturati
                                                                  : "a rank's KV cache holds"));
   const double idle = outcome.metrics[out.idle_gpus.index];
   warn_if(
-      idle > 0,
+      idle > 0 && !scenario.operation,
       fmt::format("The replicas do not fill their nodes: {} of the GPUs billed stand idle.", idle));
   const std::vector<std::string> beyond = extrapolated_kernels(scenario, report);
   warn_if(!beyond.empty(),
@@ -86,10 +87,13 @@ Findings diagnose(const Scenario& scenario, const Report& report, const Saturati
   return found;
 }
 
-void add_pools(Findings& found, const Point& point, const ClusterPlan& cluster) {
+void add_pools(Findings& found, const ClusterPlan& cluster, const FleetSize& size) {
   if (cluster.pools().size() == 1) return;
   for (const std::unique_ptr<PoolPlan>& pool : cluster.pools()) {
-    const Count replicas = cluster.replicas(point, *pool);
+    const Count replicas =
+        pool.get() == cluster.tail()
+            ? cluster.gpus(size) / pool->gpus()
+            : size.at(pool.get() == cluster.prefill() ? prefill_pool : main_pool);
     const auto place = pool.get() == cluster.prefill() ? found.parts.begin() : found.parts.end();
     found.parts.insert(place, row_of(pool->name, pool->main, pool->memory, replicas));
     if (pool->ffn) found.parts.push_back(row_of("ffn", *pool->ffn, *pool->ffn_memory, replicas));

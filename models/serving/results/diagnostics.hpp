@@ -10,7 +10,7 @@ Findings diagnose(const Scenario& scenario, const Report& report, const Saturati
                   const EvaluatorOptions& options, const Outcome& outcome);
 
 /// A row for each pool, where there are several.
-void add_pools(Findings& found, const Point& point, const ClusterPlan& cluster);
+void add_pools(Findings& found, const ClusterPlan& cluster, const FleetSize& size);
 
 /// Those that the mean decode step or the longest prompt takes beyond their tables.
 std::vector<std::string> extrapolated_kernels(const Scenario& scenario, const Report& report);

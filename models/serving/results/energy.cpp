@@ -64,7 +64,10 @@ Watts prefill_power(const Fleet& fleet, const Report& report, const Decoding& de
   }
 }
 
-Watts estimated_working_power(const Scenario& scenario, const Report& report) {
+}  // namespace
+
+Watts working_power(const Scenario& scenario, const Report& report) {
+  if (!std::isnan(report.throughput.working_power)) return report.throughput.working_power;
   const Decoding decoding = decoding_of(scenario, report);
   const Fleet& prefilling = scenario.prefilling();
   return real(scenario.fleet.replicas) * decoding.steps_per_s * decoding.energy +
@@ -72,15 +75,16 @@ Watts estimated_working_power(const Scenario& scenario, const Report& report) {
              prefill_power(prefilling, report, scenario.handover ? Decoding{} : decoding);
 }
 
-Watts idle_power_of(const Fleet& fleet) { return real(fleet.replicas) * fleet.cost->idle_power(); }
-
-}  // namespace
-
 Watts total_power(const Scenario& scenario, const Report& report) {
-  const Watts metered = report.throughput.working_power;
-  return idle_power_of(scenario.fleet) +
-         (scenario.handover ? idle_power_of(scenario.handover->prefill) : 0) +
-         (std::isnan(metered) ? estimated_working_power(scenario, report) : metered);
+  Watts idle = 0;
+  for (const PoolIndex pool : scenario.pools()) {
+    const Fleet& fleet = scenario.pool(pool);
+    const double groups =
+        report.history ? report.history->usage().mean_replicas(pool) * real(fleet.groups_each)
+                       : real(fleet.replicas);
+    idle += groups * fleet.cost->idle_power();
+  }
+  return idle + working_power(scenario, report);
 }
 
 }  // namespace isopleth::serving

@@ -6,8 +6,11 @@
 
 namespace isopleth::serving {
 
-/// Of all the GPUs that replicas use. Where no simulation has summed the iterations' energy, it
-/// follows from the mean decode step, the mean prompt, and how often each runs.
+/// Beyond idle. Where no simulation has summed the iterations' energy, it follows from the mean
+/// decode step, the mean prompt, and how often each runs.
+Watts working_power(const Scenario& scenario, const Report& report);
+
+/// Of all the GPUs that replicas use.
 Watts total_power(const Scenario& scenario, const Report& report);
 
 }  // namespace isopleth::serving

@@ -38,17 +38,6 @@ double capacity_when(Predictor& closed_form, Scenario scenario, double usual, do
   return max_request_rate(closed_form, scenario) / slower / usual;
 }
 
-void report_capacity(const Outputs& out, const Scenario& scenario, double factor,
-                     Predictor& closed_form, Outcome& outcome) {
-  const double rate = outcome[out.max_request_rate];
-  const double usual =
-      closed_form.represents(scenario) ? max_request_rate(closed_form, scenario) : 0;
-  if (usual == 0) return out.intervals.max_request_rate.spread(outcome, factor);
-  out.intervals.max_request_rate.set(
-      outcome, rate * std::min(1 / factor, capacity_when(closed_form, scenario, usual, factor)),
-      rate * std::max(factor, capacity_when(closed_form, scenario, usual, 1 / factor)));
-}
-
 }  // namespace
 
 std::vector<Quantity> declared_quantities() {
@@ -73,6 +62,16 @@ std::vector<Quantity> declared_quantities() {
          .per_error = 2.3,
          .per_distance = 2.5,
          .usual_error = 0.2}}});
+}
+
+std::pair<double, double> capacity_range(Predictor& closed_form, const Scenario& scenario,
+                                         const std::vector<double>& factors) {
+  const double factor = factors[throughput_quantity];
+  const double usual =
+      closed_form.represents(scenario) ? max_request_rate(closed_form, scenario) : 0;
+  if (usual == 0) return {1 / factor, factor};
+  return {std::min(1 / factor, capacity_when(closed_form, scenario, usual, factor)),
+          std::max(factor, capacity_when(closed_form, scenario, usual, 1 / factor))};
 }
 
 void report_intervals(const Outputs& out, const Scenario& scenario,
@@ -103,8 +102,9 @@ void report_intervals(const Outputs& out, const Scenario& scenario,
   scale(out.intervals.tpot, fast.tpot, slow.tpot);
   scale(out.intervals.e2e, fast.e2e, slow.e2e);
   scale(out.intervals.throughput, slow.throughput, fast.throughput);
-  if (!std::isnan(outcome[out.max_request_rate]))
-    report_capacity(out, scenario, rate, closed_form, outcome);
+  if (std::isnan(outcome[out.max_request_rate])) return;
+  const auto [least, most] = capacity_range(closed_form, scenario.unscaled(), factors);
+  scale({out.intervals.max_request_rate}, least, most);
 }
 
 }  // namespace isopleth::serving

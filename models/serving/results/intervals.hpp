@@ -12,6 +12,10 @@ namespace isopleth::serving {
 
 std::vector<Quantity> declared_quantities();
 
+/// What the highest rate that meets the targets is multiplied by, at either end.
+std::pair<double, double> capacity_range(Predictor& closed_form, const Scenario& scenario,
+                                         const std::vector<double>& factors);
+
 /// `factors` are those of the quantities. `outcome` has all other metrics but the costs.
 void report_intervals(const Outputs& out, const Scenario& scenario,
                       const std::vector<double>& factors, Predictor& closed_form, Outcome& outcome);

@@ -8,6 +8,7 @@ namespace isopleth::serving {
 /// In a steady state, a fleet completes what it is offered or else all that it can. The queue of
 /// one that falls behind grows without end, so its latencies are those of the run as it is.
 inline Report measure(Predictor& predictor, Predictor& searcher, Scenario run, bool keeps_up) {
+  if (run.operation) return predictor.serve(run);
   Load& load = run.load;
   const bool has_steady_rate =
       load.is_steady && load.clients == 0 && (keeps_up || !load.is_counted);

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "models/serving/cost/iteration.hpp"
+#include "models/serving/results/history.hpp"
 
 namespace isopleth::serving {
 
@@ -64,6 +66,11 @@ struct Report {
   double hit_rate = 0;
   double kv_use = 0;
   double preemptions = 0;
+
+  /// For a fleet in operation, and for a trace of over an hour if its worst hour is wanted.
+  std::shared_ptr<const History> history{};
+  /// Of a fleet in operation. For any other, `Predictor::sustains` says.
+  bool keeps_up = true;
 };
 
 }  // namespace isopleth::serving

@@ -29,6 +29,9 @@ void report_rates(const Outputs& out, const Scenario& scenario, const Report& re
   outcome[out.duration] = outcome[out.makespan] = report.duration;
   outcome[out.goodput] = report.attainment * throughput.requests;
   outcome[out.attainment] = report.attainment;
+  outcome[out.worst_hour] =
+      report.history ? report.history->worst_hour_attainment() : report.attainment;
+  outcome[out.failures] = report.history ? report.history->failures : 0;
   outcome[out.sustainable] = keeps_up ? 1 : 0;
   outcome[out.meets_targets] = keeps_up && meets_targets(report, scenario.targets) ? 1 : 0;
   set_latency(outcome, out.ttft, report.ttft);

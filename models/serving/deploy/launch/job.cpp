@@ -176,6 +176,10 @@ Job job_of(PointRequest& plan, const std::string& checkpoint) {
   if (const std::optional<Bytes> cache = in.setup.memory.read(point, 0).cache)
     job.cache_bytes = std::llround(*cache);
   refuse_the_unbuilt(job, plan, load);
+  if (in.operation.scales(point))
+    job.warnings.emplace_back(
+        "This starts a fixed number of replicas. Scaling them is up to your orchestrator; eval "
+        "gives the rate to set it to, as autoscale_requests_per_s_each.");
   add_weights_to(job, plan, sources.setup, checkpoint);
   add_draft_to(job, plan, sources.setup);
 
