@@ -2,7 +2,8 @@ isopleth_library(serving
   SOURCES constants.cpp declarations.cpp evaluator.cpp metrics.cpp serving.cpp trials.cpp
           analytic/blend.cpp analytic/demand.cpp analytic/over_time.cpp
           analytic/closed_form.cpp analytic/closed_loop.cpp analytic/estimate.cpp
-          analytic/gaps.cpp analytic/loops.cpp analytic/occupancy.cpp analytic/open_loop.cpp
+          analytic/gaps.cpp analytic/host_link.cpp analytic/loops.cpp
+          analytic/occupancy.cpp analytic/open_loop.cpp
           analytic/overflow.cpp analytic/prompt_queue.cpp analytic/service.cpp
           analytic/summary.cpp analytic/tandem.cpp analytic/trace_loop.cpp analytic/waves.cpp
           cost/block_kinds.cpp cost/cache_groups.cpp cost/deployment.cpp cost/footprint.cpp
@@ -26,7 +27,7 @@ isopleth_library(serving
           results/pool_capacity.cpp
           results/bottleneck.cpp results/capacity.cpp results/diagnostics.cpp
           results/energy.cpp results/features.cpp results/intervals.cpp results/report_metrics.cpp
-          workload/load_curve.cpp
+          workload/host_cache.cpp workload/load_curve.cpp
           workload/load.cpp workload/prefix_cache.cpp workload/rounds.cpp workload/workload.cpp
   PUBLIC isopleth::core isopleth::machine isopleth::llm isopleth::readers isopleth::events
   PRIVATE Boost::headers)

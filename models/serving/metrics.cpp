@@ -112,7 +112,11 @@ Outputs declare_metrics(ModelSpec& spec) {
           detail("kv_utilization", "", "Mean share of the KV cache that running requests fill"),
       .kv_tokens = detail("kv_cache_tokens", "",
                           "Tokens in a rank's KV cache, as the engine prints them at start-up"),
-      .hit_rate = detail("prefix_hit_rate", "", "Share of prompt tokens found in the prefix cache"),
+      .hit_rate =
+          detail("prefix_hit_rate", "",
+                 "Share of prompt tokens found in the prefix cache, on the GPUs or in the host"),
+      .host_hit_rate =
+          detail("host_hit_rate", "", "The part of that which is loaded from kv_offload"),
       .preemptions =
           detail("preemptions", "", "Times that a request lost its blocks to older ones"),
       .tokens_per_step = detail("tokens_per_step", "",

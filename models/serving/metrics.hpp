@@ -67,7 +67,7 @@ struct Outputs {
   MetricKey answer_mean, answer_p99, kv_transfer;
   MetricKey completed, rejected, duration, makespan, goodput, attainment, worst_hour, failures,
       sustainable, meets_targets;
-  MetricKey batch_size, kv_use, kv_tokens, hit_rate, preemptions;
+  MetricKey batch_size, kv_use, kv_tokens, hit_rate, host_hit_rate, preemptions;
   MetricKey tokens_per_step, attention_bubble, ffn_bubble, extrapolated_kernels;
   /// By `Bottleneck`, up to `prefill`.
   std::vector<MetricKey> tpot_parts;

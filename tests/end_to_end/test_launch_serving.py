@@ -172,6 +172,11 @@ def test_files_as_people_write_them(seed, given, plan):
      "-dp 2 --model Qwen/Qwen3-32B-AWQ", "llm=qwen3-32b weight_dtype=int4 tp=1 replicas=2"),
     ("vllm serve /hub/models--Qwen--Qwen3-32B-FP8/snapshots/0a1b",
      "llm=qwen3-32b weight_dtype=fp8 fp8_scaling=block"),
+    ("vllm serve Qwen/Qwen3-8B -dp 2 --kv-offloading-size 0.5",
+     "replicas=2 kv_offload=0.536870912GB"),
+    ("vllm serve Qwen/Qwen3-8B --kv-transfer-config '{\"kv_connector\": \"OffloadingConnector\", "
+     "\"kv_role\": \"kv_both\", \"kv_connector_extra_config\": {\"cpu_bytes_to_use\": 2e11}}'",
+     "kv_offload=200GB"),
     ("vllm serve nvidia/Llama-3.1-8B-Instruct-FP8", "weight_dtype=fp8 kv_dtype=fp8"),
     ("vllm serve Qwen/Qwen3-30B-A3B -q fp8 -cc.max_cudagraph_capture_size=64",
      "weight_dtype=fp8 fp8_scaling=tensor ep=1 max_graph_tokens=64"),
@@ -209,6 +214,8 @@ def test_a_config_of_vllm_gives_way_to_its_flags_and_those_to_the_user(tmp_path)
     ("for i in 0 1; do vllm serve Qwen/Qwen3-8B --port 800$i & done", "replicas=N"),
     ("vllm serve deepseek-ai/DeepSeek-V3 -dp 16 -ep", "all-to-all"),
     ("trtllm-serve Qwen/Qwen3-8B", "enable_padding"),
+    ("vllm serve Qwen/Qwen3-8B --kv-offloading-size 9 --kv-offloading-backend lmcache", "lmcache"),
+    ("sglang serve --model Qwen/Qwen3-8B --enable-hierarchical-cache", "give kv_offload"),
 ])
 def test_what_the_plan_lacks_is_named_in_a_warning(tmp_path, text, named):
     assert named in read(write(tmp_path / "serve.sh", text))[1]
@@ -230,6 +237,23 @@ def test_what_the_plan_lacks_is_named_in_a_warning(tmp_path, text, named):
 ])
 def test_what_cannot_be_read_is_refused(tmp_path, text, named):
     assert named in refusal("eval", "serving", "--from", write(tmp_path / "serve.sh", text))
+
+
+@pytest.mark.parametrize("engine, flag", [
+    ("vllm", f"--kv-offloading-size {800e9 / 2 / 2**30}"), ("sglang", "--hicache-size 200"),
+    ("trtllm", "host_cache_size: 200000000000")])
+def test_each_engine_is_told_its_share_of_the_host_cache(tmp_path, engine, flag):
+    layout = "attention_dp=4" if engine == "trtllm" else "tp=2 attention_dp=2"
+    script = launch(f"llm=qwen3-30b-a3b gpu=h200 engine={engine} {layout} ep=4 kv_offload=800GB")
+    assert flag in script
+    assert "kv_offload=800GB" in read(write(tmp_path / "serve.sh", script))[0]
+
+
+@pytest.mark.parametrize("plan", [
+    "kv_offload=200GB prefix_cache=false", "kv_offload=200GB architecture=pd",
+    "kv_offload=201GB engine=sglang tp=2", "kv_offload=1GB engine=sglang"])
+def test_a_host_cache_that_an_engine_cannot_have_is_refused(plan):
+    assert "kv_offload=" in refusal("launch", "serving", "llm=qwen3-8b", *plan.split())
 
 
 def random_plan(draw, engine):

@@ -160,7 +160,8 @@ def test_published_traces_are_served_whole(name, rows):
 
 
 @needs_shared
-def test_a_cache_without_limit_finds_every_repeated_block_of_mooncake():
+@pytest.mark.parametrize("room", ["gpu_memory=1000 TB", "kv_offload=1000 TB"])
+def test_a_cache_without_limit_finds_every_repeated_block_of_mooncake(room):
     seen, found, tokens = set(), 0, 0
     for line in (TRACES / "mooncake_conversation.jsonl").read_text().splitlines():
         request = json.loads(line)
@@ -170,8 +171,9 @@ def test_a_cache_without_limit_finds_every_repeated_block_of_mooncake():
         seen.update(whole)
     for fidelity in ("event", "analytic"):
         answer = ask(*SMALL, f"trace={TRACES / 'mooncake_conversation.jsonl'}", "rate_scale=0.2",
-                     "gpu_memory=1000 TB", "--fidelity", fidelity)
+                     room, "--fidelity", fidelity)
         assert answer["prefix_hit_rate"] == pytest.approx(found / tokens)
+        assert (answer["host_hit_rate"] > 0.25) == room.startswith("kv_offload")
 
 
 def test_the_timeline_accounts_for_every_token(tmp_path):

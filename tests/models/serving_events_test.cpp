@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -61,6 +63,65 @@ TEST(PrefixCache, BlocksThatNobodyWillUsePushOlderPrefixesOut) {
   EXPECT_EQ(cache.match(older).present, 0);
   cache.evict_down_to(1);
   EXPECT_EQ(cache.match(newer).present, 1);
+}
+
+/// One block at a time, with 0 for a block that nobody will want. The oldest is at the front.
+struct TwoTiers {
+  std::size_t gpu_blocks, host_blocks;
+  std::deque<std::uint32_t> gpu{}, host{};
+
+  void use(const std::vector<std::uint32_t>& prefix, std::size_t unshared) {
+    gpu.insert(gpu.end(), unshared, 0);
+    for (std::size_t i = prefix.size(); i-- > 0;) {
+      std::erase(gpu, prefix[i]);
+      std::erase(host, prefix[i]);
+      gpu.push_back(prefix[i]);
+    }
+    for (; gpu.size() > gpu_blocks; gpu.pop_front()) host.push_back(gpu.front());
+    while (host.size() > host_blocks) host.pop_front();
+  }
+};
+
+TEST(HostCache, WithTheGpusCacheItIsTwoTiersOfLeastRecentlyUsedBlocks) {
+  EXPECT_TRUE(rc::check([] {
+    constexpr Count block = 16;
+    TwoTiers model{*rc::gen::inRange<std::size_t>(0, 12), *rc::gen::inRange<std::size_t>(0, 24)};
+    PrefixCache gpu;
+    HostCache host(real(block * static_cast<Count>(model.host_blocks)), block);
+    for (int request = 0; request < 60; ++request) {
+      // A path down a binary tree.
+      std::vector<std::uint32_t> prefix(*rc::gen::inRange<std::size_t>(0, 6));
+      for (std::uint32_t node = 1; std::uint32_t& number : prefix)
+        number = node = 2 * node + *rc::gen::element(0U, 1U);
+      const auto found_in = [&](const std::deque<std::uint32_t>& tier) {
+        return std::ranges::count_if(
+            prefix, [&](std::uint32_t number) { return std::ranges::count(tier, number) > 0; });
+      };
+      const Count present = gpu.match(prefix).present;
+      RC_ASSERT(present == found_in(model.gpu));
+      RC_ASSERT(host.leading(std::span(prefix).subspan(static_cast<std::size_t>(present))) ==
+                found_in(model.host));
+
+      const auto unshared = *rc::gen::inRange<std::size_t>(0, 3);
+      model.use(prefix, unshared);
+      host.drop_blocks(prefix);
+      gpu.hold(prefix);
+      gpu.release_unshared(static_cast<double>(unshared));
+      gpu.release(prefix, std::ssize(prefix));
+      gpu.evict_down_to(static_cast<double>(model.gpu_blocks), &host);
+    }
+  }));
+}
+
+TEST(HostCache, AContextComesInPiecesAndTheOldestGoesFromItsEnd) {
+  HostCache host(100, 16);
+  host.store_context(1, 30);
+  host.store_context(1, 30);
+  host.store_context(2, 70);
+  EXPECT_EQ(host.tokens_for(1), 30);
+  host.store_unwanted(40);
+  EXPECT_EQ(host.tokens_for(1), 0);
+  EXPECT_EQ(host.tokens_for(2), 60);
 }
 
 }  // namespace

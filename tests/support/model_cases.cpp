@@ -58,6 +58,7 @@ ModelCase serving() {
                  small + "gpu=gb200 concurrency=8", "llm=llama-3.1-8b trace=trace",
                  small + "concurrency=8 prefix_len=512 output_sigma=1 replicas=2 event",
                  small + "concurrency=30 rounds=3 max_batch_seqs=8 tool_delay=1s replicas=2 event",
+                 small + "concurrency=4 prefix_len=900 prefixes=20 kv_memory=1GB kv_offload=1GB",
                  ("llm=qwen3-30b-a3b rollout_prompts=8 output_sigma=1 replicas=4 switch_at=0.5 "
                   "tail_tp=2 event")},
       .values = layout_values +
@@ -68,6 +69,7 @@ ModelCase serving() {
                 "decode_max_batch_tokens=8 decode_max_batch_seqs=2 "
                 "max_model_len=500 max_graph_tokens=4 draft_head=false "
                 "trace=other_trace round_output_len=10 reasoning_len=50 tool_delay=5s "
+                "think_time=5s kv_offload=100GB kv_offload_bandwidth=1GB/s "
                 "rollout_prompts=4 switch_at=0.2 tail_tp=4 tail_pp=2 tail_ep=2 "
                 "tail_attention_dp=2 max_batch_tokens=1024 max_batch_seqs=2 routing_skew=1 "
                 "speculative_tokens=1 acceptance_by_position=0.5,0.1 "

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "models/serving/analytic/host_link.hpp"
 #include "models/serving/analytic/loops.hpp"
 #include "models/serving/analytic/over_time.hpp"
 
@@ -100,13 +101,18 @@ class ClosedForm final : public Predictor {
     Reuse reuse = reuse_beside(scenario, lengths, 0);
     for (int pass = 1;; ++pass) {
       const Legs legs(scenario, *summary_, lengths, reuse);
-      const LoopResult loop = legs.solve();
+      const LoopResult loop =
+          reuse.from_host > 0 ? solve_with_loads(scenario, lengths, reuse) : legs.solve();
       const Reuse next = scenario.handover
                              ? reuse
                              : reuse_beside(scenario, lengths, found_running(scenario, loop));
-      if (pass == most_passes ||
-          std::abs(next.share + next.chance - reuse.share - reuse.chance) < settled)
-        return report_of(scenario, legs, loop);
+      if (pass == most_passes || std::abs(next.share + next.chance - reuse.share - reuse.chance) +
+                                         std::abs(next.from_host - reuse.from_host) <
+                                     settled) {
+        Report report = report_of(scenario, legs, loop);
+        report.host_hit_rate = reuse.from_host * report.hit_rate;
+        return report;
+      }
       reuse = next;
     }
   }
@@ -127,7 +133,19 @@ class ClosedForm final : public Predictor {
     if (!scenario.handover && reuse.share + reuse.chance > 0)
       reuse = reuse_beside(scenario, lengths,
                            ServiceModel(fleet, lengths, reuse).places().count / real(fleet.ranks));
-    return Legs(scenario, *summary_, lengths, reuse).saturation(rate_of);
+    Saturation most = Legs(scenario, *summary_, lengths, reuse).saturation(rate_of);
+    if (reuse.from_host > 0) {
+      double& prefilling = scenario.handover ? most.prefill : most.decode;
+      prefilling = std::min(prefilling, HostLink(scenario, lengths, reuse).saturation());
+    }
+    return most;
+  }
+
+  [[nodiscard]] LoopResult solve_with_loads(const Scenario& scenario, const Lengths& lengths,
+                                            const Reuse& reuse) const {
+    return HostLink(scenario, lengths, reuse).before(scenario, [&](const Scenario& delayed) {
+      return Legs(delayed, *summary_, lengths, reuse).solve();
+    });
   }
 
   /// On its rank, as a request is admitted. The first of a run find fewer.
@@ -152,8 +170,22 @@ class ClosedForm final : public Predictor {
         {scenario.prefilling().longest_context(), scenario.fleet.longest_context()});
   }
 
-  /// With this many requests running on each rank.
+  /// With this many requests running on each rank. A host that takes what the GPUs evict, and
+  /// evicts in the same order, makes one larger cache with theirs.
   Reuse reuse_beside(const Scenario& scenario, const Lengths& lengths, double running) {
+    const Reuse on_gpus = reuse_in_one_tier(scenario, lengths, running);
+    if (scenario.prefilling().engine.host.tokens == 0) return on_gpus;
+    Scenario larger = scenario;
+    Fleet& fleet = larger.handover ? larger.handover->prefill : larger.fleet;
+    fleet.memory.cache += fleet.engine.host.tokens * fleet.memory.per_token();
+    Reuse reuse = reuse_in_one_tier(larger, lengths, running);
+    const double near = on_gpus.share + on_gpus.chance;
+    if (reuse.share + reuse.chance <= near) return on_gpus;
+    reuse.from_host = 1 - near / (reuse.share + reuse.chance);
+    return reuse;
+  }
+
+  Reuse reuse_in_one_tier(const Scenario& scenario, const Lengths& lengths, double running) {
     const Fleet& fleet = scenario.prefilling();
     const Pattern& pattern = scenario.load.pattern;
     if (!fleet.engine.prefix_cache) return {};

@@ -118,9 +118,13 @@ double Occupancy::preempted() const {
   return share_of_a_swing * unreserved_growth() * std::sqrt(places());
 }
 
+bool Occupancy::spares_the_preempted() const {
+  return fleet_.engine.swaps_out || fleet_.engine.host.tokens >= lengths_.context;
+}
+
 /// With a prefix cache, it computes again only the blocks that the others took.
 double Occupancy::rework() const {
-  if (fleet_.engine.swaps_out) return 0;
+  if (spares_the_preempted()) return 0;
   return preemptions() * (fleet_.engine.prefix_cache ? std::sqrt(std::min(1.0, preemptions())) : 1);
 }
 
@@ -128,7 +132,7 @@ double Occupancy::rework() const {
 /// preempted again.
 double Occupancy::tokens_lost(double admitted) const {
   const double fit = places();
-  if (admitted <= fit || fleet_.engine.swaps_out || preemptions() == 0) return 0;
+  if (admitted <= fit || spares_the_preempted() || preemptions() == 0) return 0;
   const double tokens = fit * (held_by(fit + 1) - held_by(fit)) / fleet_.memory.per_token();
   return tokens * std::log(admitted / fit) * (1 + admitted / fit) / 2;
 }

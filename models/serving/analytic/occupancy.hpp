@@ -15,6 +15,8 @@ struct Reuse {
   double prefix_tokens = 0;
   double prefixes = 1;
   double chance = 0;
+  /// The part of what is found that is in the host's memory.
+  double from_host = 0;
 };
 
 class Occupancy {
@@ -45,6 +47,8 @@ class Occupancy {
   [[nodiscard]] double distinct_prefixes(double requests) const;
   [[nodiscard]] double fitting(Bytes each) const;
   [[nodiscard]] double unreserved_growth() const;
+  /// Whether their KV waits in the host's memory.
+  [[nodiscard]] bool spares_the_preempted() const;
 
   const Fleet& fleet_;
   const Lengths& lengths_;

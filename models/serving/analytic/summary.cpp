@@ -42,7 +42,7 @@ std::vector<Request> lattice_of(const Pattern& pattern) {
   return lattice;
 }
 
-std::vector<Stratum> stratify(std::vector<double> inputs, std::span<const double> edges) {
+std::vector<Stratum> stratify(std::vector<std::int32_t> inputs, std::span<const double> edges) {
   std::ranges::sort(inputs);
   std::vector<Stratum> strata;
   Count first = 0;
@@ -52,7 +52,7 @@ std::vector<Stratum> stratify(std::vector<double> inputs, std::span<const double
     Stratum stratum{.share = real(last - first) / real(std::ssize(inputs))};
     for (auto input = inputs.begin() + first; input != inputs.begin() + last; ++input) {
       stratum.tokens += *input;
-      stratum.root_mean_square += *input * *input;
+      stratum.root_mean_square += real(*input) * real(*input);
     }
     stratum.tokens /= real(last - first);
     stratum.root_mean_square = std::sqrt(stratum.root_mean_square / real(last - first));
@@ -62,7 +62,7 @@ std::vector<Stratum> stratify(std::vector<double> inputs, std::span<const double
   return strata;
 }
 
-std::vector<AnswerKind> classify(std::vector<double> steps) {
+std::vector<AnswerKind> classify(std::vector<std::int32_t> steps) {
   std::ranges::sort(steps);
   std::vector<AnswerKind> kinds;
   Count first = 0;
@@ -71,7 +71,7 @@ std::vector<AnswerKind> classify(std::vector<double> steps) {
     if (last == first) continue;
     double inverses = 0;
     for (auto each = steps.begin() + first; each != steps.begin() + last; ++each)
-      inverses += 1 / *each;
+      inverses += 1 / real(*each);
     kinds.push_back({real(last - first) / real(std::ssize(steps)), real(last - first) / inverses});
     first = last;
   }
@@ -98,10 +98,12 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
   Moments output;
   Moments inverse_steps;
   Moments context;
-  std::vector<double> answers;
   InWindows kept{};
   InWindows attended{};
-  std::vector<double> inputs;
+  std::vector<std::int32_t> inputs;
+  std::vector<std::int32_t> answers;
+  inputs.reserve(requests.size());
+  answers.reserve(requests.size());
   for (const Request& request : requests) {
     if (request.input > longest.prompt || last_context(request) > longest.context) continue;
     inputs.push_back(request.input);
@@ -109,7 +111,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
     output.add(request.output);
     const double steps = request.output - 1;
     if (steps == 0) continue;
-    answers.push_back(steps);
+    answers.push_back(request.output - 1);
     inverse_steps.add(1 / steps);
     context.add(request.input + request.output / 2.0, steps);
     const double first = request.input;
@@ -129,7 +131,7 @@ Lengths measure(std::span<const Request> requests, LengthLimits longest,
           .input_deviation = input.deviation(),
           .output = output.mean(),
           .output_deviation = output.deviation(),
-          .longest_steps = answers.empty() ? 0 : std::ranges::max(answers),
+          .longest_steps = answers.empty() ? 0 : real(std::ranges::max(answers)),
           .decoding_share = inverse_steps.weight / input.weight,
           .mean_inverse_steps = inverse_steps.mean(),
           .answers = classify(std::move(answers)),

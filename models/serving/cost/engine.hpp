@@ -5,6 +5,7 @@
 
 #include "models/core/enumeration.hpp"
 #include "models/core/parameter.hpp"
+#include "models/core/units.hpp"
 
 namespace isopleth::serving {
 
@@ -41,6 +42,18 @@ struct Role {
 /// As an `output_reserve`: longer than any answer.
 inline constexpr Count whole_answer = Count{1} << 30;
 
+/// A cache in the host's memory, for what the GPUs evict. Each GPU has its own part and its own
+/// link.
+struct HostTier {
+  /// Of one GPU.
+  Bytes size = 0;
+  BytesPerSecond bandwidth = 0;
+  /// That a rank can keep there, beyond those on its GPUs.
+  double tokens = 0;
+
+  bool operator==(const HostTier&) const = default;
+};
+
 /// The settings of each rank.
 struct Engine {
   Scheduler scheduler = Scheduler::chunked_prefill;
@@ -52,6 +65,7 @@ struct Engine {
   Count block_tokens = 1;
   bool prefix_cache = false;
   SessionKv session_kv = SessionKv::recompute;
+  HostTier host{};
   QueueOrder queue_order = QueueOrder::fcfs;
   /// Whether a prompt waits for an iteration with room for all of it, unless none ever has.
   bool whole_prompts = false;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "models/serving/event/run_log.hpp"
+#include "models/serving/workload/host_cache.hpp"
 
 namespace isopleth::serving {
 
@@ -33,9 +34,11 @@ class KeptContexts {
     }
   }
 
-  void evict_down_to(Count tokens) {
+  /// Into the `host`, if there is one.
+  void evict_down_to(Count tokens, HostCache* host) {
     while (total_ > tokens) {
       Context& oldest = idle_.front();
+      if (host != nullptr) host->store_context(oldest.id, std::min(oldest.tokens, total_ - tokens));
       if (oldest.tokens <= total_ - tokens) {
         drop(oldest.id);
       } else {

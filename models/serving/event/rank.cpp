@@ -27,11 +27,18 @@ Rank::Rank(const Fleet& fleet, Role role, RunLog& run_log)
       shares_prefixes_(fleet.engine.prefix_cache && !run_log.workload.prefix_blocks.empty()),
       cache_(fleet.memory, fleet.engine.block_tokens) {
   if (run_log.gaps && role.decodes) gaps_.emplace(*run_log.gaps);
+  if (fleet.engine.host.tokens > 0)
+    host_.emplace(fleet.engine.host.tokens, run_log.workload.prefix_block_tokens);
 }
 
 bool Rank::warm(std::uint32_t block) {
   const double tokens = real((prefixes_.idle() + 1) * run_log_->workload.prefix_block_tokens);
-  if (!shares_prefixes_ || tokens * fleet_->memory.per_token() > fleet_->memory.cache) return false;
+  if (!shares_prefixes_) return false;
+  if (tokens * fleet_->memory.per_token() > fleet_->memory.cache) {
+    if (!host_ || !host_->has_room_for_block()) return false;
+    host_->store_block(block);
+    return true;
+  }
   prefixes_.hold({&block, 1});
   prefixes_.release({&block, 1}, 1);
   return true;
@@ -42,11 +49,21 @@ bool Rank::holds_nothing() const {
          prefixes_.holds() == 0 && kept_.total() == 0;
 }
 
+Count Rank::cached_tokens(RequestId id, Count present) const {
+  Count kept = kept_.tokens_for(id);
+  if (host_) {
+    kept += host_->tokens_for(id);
+    present += host_->leading(prefix(id).subspan(static_cast<std::size_t>(present)));
+  }
+  return std::max(kept, present * run_log_->workload.prefix_block_tokens);
+}
+
 /// Requests take the whole numbers on either side of a fraction, in proportion.
 Count Rank::steps_unseen(RequestId id) const {
   const double steps = fleet_->engine.admission_steps;
-  return steps > 0 && running() > 0 ? static_cast<Count>(steps + draw_for(run_log_->seed, id, 0))
-                                    : 0;
+  return steps > 0 && running() > loading()
+             ? static_cast<Count>(steps + draw_for(run_log_->seed, id, 0))
+             : 0;
 }
 
 void Rank::enqueue(RequestId id, Count steps) {
@@ -93,6 +110,7 @@ const Batch& Rank::plan(Seconds now, bool holds_prompts, std::vector<RequestId>&
     gaps_->join(id);
   }
   landed_.clear();
+  if (next_load_ <= now) end_loads(now);
   while (!cache_.has_room(clock_)) preempt_youngest();
 
   const bool decodes_first = fleet_->engine.scheduler == Scheduler::chunked_prefill;
@@ -123,7 +141,7 @@ Count Rank::prompt_budget() const {
 
 void Rank::plan_prompts(Count budget, Seconds now, std::vector<RequestId>& invited) {
   // With nothing to run, it sees all that have come.
-  if (running() == 0) iterations_ += static_cast<Count>(fleet_->engine.admission_steps) + 1;
+  if (running() == loading()) iterations_ += static_cast<Count>(fleet_->engine.admission_steps) + 1;
   for (Prompt& prompt : prompts_) plan_chunk(prompt, budget);
   while (sees_next()) {
     const Waiting next = waiting_.front();
@@ -148,6 +166,7 @@ bool Rank::fits_budget(RequestId id, Count budget) const {
 }
 
 void Rank::plan_chunk(Prompt& prompt, Count& budget) {
+  if (is_loading(prompt)) return;
   // A prompt as long as the whole budget would otherwise wait until nothing decodes.
   const Engine& engine = fleet_->engine;
   if (engine.whole_prompts && batch_.prompts == 0 &&
@@ -220,11 +239,13 @@ void Rank::admit_next(Seconds now) {
   waiting_.pop();
   const Count context = context_of(id);
   const Count block = run_log_->workload.prefix_block_tokens;
+  const Count present = match(id).present;
   // The last token is always computed, for its logits.
-  const Count cached = std::min(
-      context - 1,
-      std::max({match(id).present * block, std::exchange(remnant_, 0), kept_.tokens_for(id)}));
-  kept_.drop(id);
+  const Count on_gpus = std::min(
+      context - 1, std::max({present * block, std::exchange(remnant_, 0), kept_.tokens_for(id)}));
+  const Count cached =
+      host_ ? std::clamp(cached_tokens(id, present), on_gpus, context - 1) : on_gpus;
+  forget(id);
   if (needs == Needs::swap_in) {
     start_decoding(id, context);
     if (gaps_) gaps_->join(id);
@@ -232,13 +253,36 @@ void Rank::admit_next(Seconds now) {
     cache_.update_resting(context, 1);
     if (needs == Needs::transfer) expect(id, 1);
     if (needs == Needs::prefill) prompts_.push_back({.id = id, .tokens = context, .done = cached});
+    if (needs == Needs::prefill && host_) load(prompts_.back(), cached - on_gpus, present, now);
   }
   if (shares_prefixes_) {
+    if (host_) host_->drop_blocks(prefix(id));
     prefixes_.hold(prefix(id));
     cache_.set_shared(prefixes_.saved() * block);
   }
   if (shares_prefixes_ || kept_.total() > 0) evict_idle(clock_);
-  note_admission(id, cached, now);
+  note_admission(id, cached, cached - on_gpus, now);
+}
+
+/// It also waits for any other prompt whose load holds up blocks that it found `present`.
+void Rank::load(Prompt& prompt, Count tokens, Count present, Seconds now) {
+  prompt.first_new_block = present;
+  if (tokens > 0)
+    prompt.loaded = link_free_ = std::max(link_free_, now) + fleet_->host_load(real(tokens));
+  for (const Prompt& other : prompts_) {
+    const auto block = static_cast<std::size_t>(other.first_new_block);
+    if (other.loaded > prompt.loaded && other.first_new_block < present &&
+        block < prefix(other.id).size() && prefix(other.id)[block] == prefix(prompt.id)[block])
+      prompt.loaded = other.loaded;
+  }
+  if (prompt.loaded > now) next_load_ = std::min(next_load_, prompt.loaded);
+}
+
+void Rank::end_loads(Seconds now) {
+  next_load_ = unbounded;
+  for (const Prompt& prompt : prompts_) {
+    if (prompt.loaded > now) next_load_ = std::min(next_load_, prompt.loaded);
+  }
 }
 
 bool Rank::invite(RequestId id, Count steps, Seconds now) {
@@ -248,17 +292,18 @@ bool Rank::invite(RequestId id, Count steps, Seconds now) {
     return false;
   cache_.update_resting(context, 1);
   expect(id, 1);
-  note_admission(id, 0, now);
+  note_admission(id, 0, 0, now);
   return true;
 }
 
-void Rank::note_admission(RequestId id, Count cached_tokens, Seconds now) {
+void Rank::note_admission(RequestId id, Count cached, Count from_host, Seconds now) {
   count_final_size(id, 1);
   activity_->most_running = std::max(activity_->most_running, running());
   Progress& progress = run_log_->requests[id];
   if (!std::isnan(progress.admitted)) return;
   progress.admitted = now;
-  progress.cached_tokens = static_cast<std::int32_t>(cached_tokens);
+  progress.cached_tokens = static_cast<std::int32_t>(cached);
+  progress.host_tokens = static_cast<std::int32_t>(from_host);
 }
 
 /// Notes how far it has come, and returns the tokens whose KV it had computed.
@@ -288,6 +333,7 @@ void Rank::preempt_youngest() {
   count_final_size(id, -1);
   release_prefix(id, computed);
   remnant_ = fleet_->engine.prefix_cache ? computed : 0;
+  if (host_ && !fleet_->engine.swaps_out) host_->store_context(id, remnant_);
   ++run_log_->requests[id].preemptions;
   waiting_.push_front(id, fleet_->engine.swaps_out ? Needs::swap_in : Needs::prefill);
 }
@@ -410,6 +456,8 @@ void Rank::let_go(RequestId id, Count computed_tokens) {
   } else if (shares_prefixes_) {
     prefixes_.release_unshared(real(computed_tokens) / workload.prefix_block_tokens -
                                request(id).blocks);
+  } else if (host_) {
+    host_->store_unwanted(real(computed_tokens));
   }
   release_prefix(id, computed_tokens);
 }
@@ -426,10 +474,10 @@ void Rank::evict_idle(Count clock) {
   const MemoryBudget& memory = fleet_->memory;
   const double free_tokens = std::max(0.0, cache_.free(clock)) / memory.per_token();
   remnant_ = std::min(remnant_, static_cast<Count>(free_tokens));
-  kept_.evict_down_to(static_cast<Count>(free_tokens));
+  kept_.evict_down_to(static_cast<Count>(free_tokens), host());
   if (shares_prefixes_)
-    prefixes_.evict_down_to((free_tokens - real(kept_.total())) /
-                            run_log_->workload.prefix_block_tokens);
+    prefixes_.evict_down_to(
+        (free_tokens - real(kept_.total())) / run_log_->workload.prefix_block_tokens, host());
 }
 
 }  // namespace isopleth::serving

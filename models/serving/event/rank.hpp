@@ -1,7 +1,8 @@
 // One engine's scheduler: its queue, its batch and its KV cache. A request joins the batch when its
 // whole prompt has blocks, and the engine's reserve for answers is left; when the cache runs out,
 // the youngest gives up its blocks and waits at the head of the queue, so the oldest always
-// advances.
+// advances. A prompt whose KV is partly in the host's memory has its place and its blocks while
+// that loads, and the others go on without it.
 #pragma once
 
 #include <optional>
@@ -35,7 +36,10 @@ class Rank {
   /// The KV of a request that left unfinished is no longer needed here.
   void release(RequestId id);
   /// This round has gone to another rank.
-  void forget(RequestId id) { kept_.drop(id); }
+  void forget(RequestId id) {
+    kept_.drop(id);
+    if (host_) host_->drop_context(id);
+  }
   /// Its replica has crashed or is shut down, between iterations. It forgets its caches and gives
   /// up every request, with what that has generated, but for those whose KV is leaving for another
   /// pool. Nothing from before may then be landed or released.
@@ -49,14 +53,16 @@ class Rank {
            fleet_->engine.session_kv != SessionKv::keep;
   }
   [[nodiscard]] bool was_full_since(Seconds time) const { return last_full_ >= time; }
+  /// In either tier.
   [[nodiscard]] Count cached_tokens(RequestId id) const {
-    return std::max(kept_.tokens_for(id),
-                    prefixes_.match(prefix(id)).present * run_log_->workload.prefix_block_tokens);
+    return cached_tokens(id, match(id).present);
   }
+  /// When it must plan again, because a load from the host is done; never, if there is none.
+  [[nodiscard]] Seconds next_load() const { return next_load_; }
   [[nodiscard]] bool holds_nothing() const;
   [[nodiscard]] bool is_decoding() const { return !decodes_.empty(); }
   [[nodiscard]] bool has_prompt_ready() const {
-    return !prompts_.empty() || (sees_next() && obstacle() == Limit::none);
+    return std::ssize(prompts_) > loading() || (sees_next() && obstacle() == Limit::none);
   }
 
   /// Chooses the work of the next iteration. `all_tokens` is this rank's alone. Adds to `invited`
@@ -79,6 +85,10 @@ class Rank {
     RequestId id;
     /// Tokens to prefill, those already done, and those in the plan.
     Count tokens, done, planned = 0;
+    /// When those that are done have come from the host, and the first prefix block that the GPUs
+    /// lacked.
+    Seconds loaded = 0;
+    Count first_new_block = 0;
   };
   struct Decode {
     /// The clock at which it ends, fills a window or starts a chunk, whichever is next.
@@ -96,6 +106,13 @@ class Rank {
 
   [[nodiscard]] Count running() const {
     return std::ssize(prompts_) + std::ssize(decodes_) + std::ssize(expected_);
+  }
+  [[nodiscard]] bool is_loading(const Prompt& prompt) const { return prompt.loaded >= next_load_; }
+  [[nodiscard]] Count loading() const {
+    return next_load_ < unbounded
+               ? std::ranges::count_if(
+                     prompts_, [&](const Prompt& one) { return is_loading(one); })
+               : 0;
   }
   [[nodiscard]] const Request& request(RequestId id) const {
     return run_log_->workload.requests[id];
@@ -123,6 +140,12 @@ class Rank {
     return shares_prefixes_ ? prefixes_.match(prefix(id)) : PrefixCache::Match{};
   }
 
+  /// Given the leading blocks of its prefix that the GPUs have.
+  [[nodiscard]] Count cached_tokens(RequestId id, Count present) const;
+  HostCache* host() { return host_ ? &*host_ : nullptr; }
+  void load(Prompt& prompt, Count tokens, Count present, Seconds now);
+  void end_loads(Seconds now);
+
   void preempt_youngest();
   Count interrupt(const Decode& decode);
   /// What a sequence holds at its end, and how much of that is beyond the reserve as yet.
@@ -141,7 +164,7 @@ class Rank {
   [[nodiscard]] Limit obstacle() const;
   [[nodiscard]] bool fits_budget(RequestId id, Count budget) const;
   void admit_next(Seconds now);
-  void note_admission(RequestId id, Count cached_tokens, Seconds now);
+  void note_admission(RequestId id, Count cached, Count from_host, Seconds now);
   void plan_prompts(Count budget, Seconds now, std::vector<RequestId>& invited);
   void plan_chunk(Prompt& prompt, Count& budget);
   void start_decoding(RequestId id, Count context);
@@ -177,6 +200,9 @@ class Rank {
   KeptContexts kept_;
   /// Tokens of the last request preempted whose blocks nobody has taken yet.
   Count remnant_ = 0;
+  std::optional<HostCache> host_;
+  /// The link from the host takes loads in turn: when it is done with all, and with the next.
+  Seconds link_free_ = 0, next_load_ = unbounded;
 
   std::optional<BatchGaps> gaps_;
 

@@ -43,6 +43,7 @@ Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
   const bool holds = fleet_->engine.balance_steps > 0 && holds_prompts();
   batch_ = {};
   all_decodes_ = 0;
+  Seconds next_load = unbounded;
   for (Rank& rank : ranks_) {
     const Batch& own = rank.plan(now, holds, invited);
     batch_ = {std::max(batch_.decodes, own.decodes),
@@ -52,9 +53,10 @@ Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
               std::max(batch_.cache_reads, own.cache_reads),
               std::max(batch_.prompt_attention, own.prompt_attention)};
     all_decodes_ += own.decodes;
+    next_load = std::min(next_load, rank.next_load());
   }
   is_running_ = batch_.all_tokens > 0;
-  if (!is_running_) return unbounded;
+  if (!is_running_) return next_load;
 
   const IterationTiming& cost = timing();
   const Line& ruling = cost.ruling(batch_.cache_reads);
@@ -64,7 +66,7 @@ Seconds Replica::start(Seconds now, std::vector<RequestId>& invited) {
     const Count period = fleet_->engine.balance_steps;
     stretch_.steps = std::min(stretch_.steps, period - since_balanced_ % period);
   }
-  return stretch_.end();
+  return next_load < unbounded ? interrupt(next_load) : stretch_.end();
 }
 
 const IterationTiming& Replica::timing() {

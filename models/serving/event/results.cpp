@@ -140,6 +140,7 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
     sums.input_tokens += workload.requests[id].input;
     sums.output_tokens += progress.generated;
     report.hit_rate += progress.cached_tokens;
+    report.host_hit_rate += progress.host_tokens;
     report.handover += progress.handover;
     if (!workload.is_last_round(id)) continue;
     wholes.push_back(progress.finished - run_log.requests[id + 1 - rounds].sent);
@@ -151,6 +152,7 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
   sums.answers = real(std::ssize(wholes));
   report.attainment /= sums.requests;
   report.hit_rate /= sums.input_tokens;
+  report.host_hit_rate /= sums.input_tokens;
   report.ttft = latency_of(ttfts);
   report.tpot = latency_of(tpots);
   report.e2e = latency_of(wholes);

@@ -30,7 +30,8 @@ struct Progress {
   float handover = 0;
   /// As of when it last entered or left a batch.
   std::int32_t generated = 0;
-  std::int32_t cached_tokens = 0;
+  /// Of its prompt: all that were found, and those of them that came from the host.
+  std::int32_t cached_tokens = 0, host_tokens = 0;
   std::int32_t preemptions = 0;
   std::uint32_t replica = 0;
 };

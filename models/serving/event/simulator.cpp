@@ -76,10 +76,10 @@ class Simulator final : public Predictor {
   }
 
   Saturation saturation(const Scenario& scenario) override {
-    if (!scenario.handover) return {.decode = flooded_rate(scenario, {}, decode_flood_)};
+    if (!scenario.handover) return {.decode = rate_with_pauses(scenario, {}, decode_flood_)};
     const Handover& handover = *scenario.handover;
     const double prefill =
-        flooded_rate(scenario.with_only(handover.prefill), {.decodes = false}, prefill_flood_);
+        rate_with_pauses(scenario.with_only(handover.prefill), {.decodes = false}, prefill_flood_);
     const Workload& workload = prefill_flood_.made.workload;
     Bytes bytes = 0;
     for (const Request& round : workload.requests) {
@@ -92,7 +92,9 @@ class Simulator final : public Predictor {
             .decode = flooded_rate(scenario, {.prefills = false}, decode_flood_)};
   }
 
-  void forget_hardware() override { prefill_flood_.key = decode_flood_.key = {}; }
+  void forget_hardware() override {
+    prefill_flood_.key = decode_flood_.key = forgetful_flood_.key = {};
+  }
 
  private:
   struct Made {
@@ -191,6 +193,33 @@ class Simulator final : public Predictor {
     return activity.time_limited.at(static_cast<std::size_t>(Limit::none)) < activity.busy() / 2;
   }
 
+  /// A flood's rounds come back at once and find their contexts. Past the rate at which those that
+  /// pause fill the caches, a backlog would have them computed again, or be held off by them.
+  double rate_with_pauses(const Scenario& scenario, Role role, Flood& last) {
+    const double flooded = flooded_rate(scenario, role, last);
+    const Fleet& fleet = scenario.fleet;
+    const Pattern& pattern = scenario.load.pattern;
+    const Seconds paused = real(pattern.rounds - 1) * pattern.pause;
+    if (paused == 0 || fleet.engine.session_kv == SessionKv::recompute) return flooded;
+    const auto& rounds = last.made.workload.requests;
+    double context = 0;
+    for (const Request& round : rounds)
+      context += real(last_context(round)) / real(std::ssize(rounds));
+    const auto rate_that_fills = [&](double tokens) {
+      return real(fleet.all_ranks()) * tokens / context / paused;
+    };
+    const double on_gpus = fleet.memory.cache / fleet.memory.per_token();
+    if (fleet.engine.session_kv == SessionKv::keep)
+      return std::min(flooded, rate_that_fills(on_gpus));
+    // Running and finished requests take room too, and the longest pauses lose theirs first.
+    const double remembering = rate_that_fills((on_gpus + fleet.engine.host.tokens) / 2);
+    if (flooded <= remembering) return flooded;
+    Scenario forgetful = scenario.with_only(fleet);
+    forgetful.fleet.engine.session_kv = SessionKv::recompute;
+    return std::min(flooded,
+                    std::max(remembering, flooded_rate(forgetful, role, forgetful_flood_)));
+  }
+
   /// With clients enough to keep every rank's queue full, and tools that take no time. A few
   /// replicas stand for all.
   double flooded_rate(const Scenario& scenario, Role role, Flood& last) const {
@@ -281,7 +310,7 @@ class Simulator final : public Predictor {
   bool meters_energy_;
   bool wants_hours_;
   Made served_;
-  Flood prefill_flood_, decode_flood_;
+  Flood prefill_flood_, decode_flood_, forgetful_flood_;
 };
 
 }  // namespace

@@ -87,6 +87,21 @@ class EngineParameters {
       group_.add<bool>(load_stage, {.name = "prefix_cache",
                                     .meaning = "Whether computed blocks are kept and used again",
                                     .fallback = "true"});
+  Key<double> kv_offload_ = group_.add<double>(
+      load_stage, {.name = "kv_offload",
+                   .meaning = "Host memory of each replica, for the KV that its GPUs evict",
+                   .unit = "GB",
+                   .minimum = 0,
+                   .maximum = 1e12,
+                   .fallback = "0 GB"});
+  Key<double> kv_offload_bandwidth_ = group_.add<double>(
+      load_stage, {.name = "kv_offload_bandwidth",
+                   .meaning = "At which each GPU loads its part of that KV from the host",
+                   .unit = "GB/s",
+                   .minimum = 1e-9,
+                   .maximum = 1e9,
+                   .otherwise = "the GPU's host_bandwidth",
+                   .follows = {"gpu", "prefill_gpu"}});
   Key<double> routing_skew_ = group_.add<double>(
       setup_stage, {.name = "routing_skew",
                     .meaning = "Relative standard deviation of the experts' popularity; 0 is even",
@@ -105,6 +120,23 @@ class EngineParameters {
   }
   [[nodiscard]] Router router(const Point& point) const { return point[router_]; }
   [[nodiscard]] bool prefix_cache(const Point& point) const { return point[prefix_cache_]; }
+
+  [[nodiscard]] Bytes kv_offload(const Point& point) const { return point[kv_offload_] * gigabyte; }
+
+  /// For a replica of `gpus`. vLLM and SGLang copy blocks to the host as they compute them, so what
+  /// the GPUs hold takes room there too.
+  [[nodiscard]] HostTier host_tier(const Point& point, const Deployment& deployment, Count gpus,
+                                   const MemoryBudget& memory) const {
+    const Bytes size = kv_offload(point) / real(gpus);
+    if (size == 0 || memory.per_token() == 0) return {};
+    const std::optional<EngineName> engine = deployment.layout.engine;
+    const Bytes copies =
+        engine == EngineName::vllm || engine == EngineName::sglang ? memory.cache : 0;
+    return {.size = size,
+            .bandwidth = gigabyte * point.value_or(kv_offload_bandwidth_,
+                                                   deployment.gpu->host_bandwidth / gigabyte),
+            .tokens = std::max(0.0, size - copies) / memory.per_token()};
+  }
 
   [[nodiscard]] Count block_tokens(const Point& point, const EngineDefaults& defaults) const {
     return point.value_or(block_tokens_, defaults.block_tokens);
@@ -171,7 +203,21 @@ class EngineParameters {
   }
 
   void explain_no_reuse(Explanation& result, const char* because) const {
-    result.moot_if(true, because, prefix_cache_);
+    result.moot_if(true, because, prefix_cache_, kv_offload_, kv_offload_bandwidth_);
+  }
+
+  /// For the pool that prefills, where its KV could be used again.
+  void explain_offload(Explanation& result, const Point& point, const Engine& engine) const {
+    const HostTier& host = engine.host;
+    const bool is_asked = kv_offload(point) > 0;
+    result.moot_if(!is_asked, "there is no kv_offload", kv_offload_bandwidth_);
+    result.moot_if(is_asked && host.size == 0, "there is no prefix_cache", kv_offload_,
+                   kv_offload_bandwidth_);
+    if (host.size == 0) return;
+    result.follow(kv_offload_bandwidth_, host.bandwidth / gigabyte);
+    result.note_if(host.tokens == 0,
+                   "kv_offload adds nothing: this engine keeps a copy of the GPUs' cache in the "
+                   "host, so it must be larger than that.");
   }
 
   void explain_scaling(Explanation& result, const Point& point) const {

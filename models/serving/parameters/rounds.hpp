@@ -40,7 +40,15 @@ class RoundParameters {
        .is_circumstance = true});
   Key<double> tool_delay_ = group_.add<double>(
       load_stage, {.name = "tool_delay",
-                   .meaning = "Mean time that a tool or a user takes between rounds; exponential",
+                   .meaning = "Mean time that a tool takes between rounds; exponential",
+                   .unit = "s",
+                   .minimum = 0,
+                   .maximum = 1e6,
+                   .fallback = "0 s",
+                   .is_circumstance = true});
+  Key<double> think_time_ = group_.add<double>(
+      load_stage, {.name = "think_time",
+                   .meaning = "Mean time that a user takes between rounds; it adds to tool_delay",
                    .unit = "s",
                    .minimum = 0,
                    .maximum = 1e6,
@@ -68,7 +76,7 @@ class RoundParameters {
     pattern.rounds = point[rounds_];
     pattern.round_input = point[round_input_len_];
     pattern.round_output = point.value_or(round_output_len_, 0);
-    pattern.pause = point[tool_delay_];
+    pattern.pause = point[tool_delay_] + point[think_time_];
     pattern.reasoning = point[reasoning_len_];
   }
 
@@ -80,13 +88,13 @@ class RoundParameters {
   void explain(Explanation& result, const Point& point, const Pattern& pattern,
                bool prefix_cache) const {
     result.moot_if(pattern.rounds == 1, "there is one round", round_input_len_, round_output_len_,
-                   tool_delay_, session_kv_);
+                   tool_delay_, think_time_, session_kv_);
     result.moot_if(pattern.rounds == 1 && point[queue_order_] != QueueOrder::shortest_first,
                    "there is one round", queue_order_);
     result.follow(session_kv_, session_kv(point, prefix_cache));
     result.note_if(pattern.rounds > 1,
                    "TTFT, TPOT and their targets are for each round. Counts, rates and end-to-end "
-                   "latency are for whole requests, tool delays included.");
+                   "latency are for whole requests, with the pauses between rounds.");
   }
 
   void explain_no_reuse(Explanation& result, const char* because) const {

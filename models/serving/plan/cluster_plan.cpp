@@ -219,6 +219,10 @@ Engine ClusterPlan::engine(const Point& point, const PoolPlan& pool) const {
   if (pool.role.prefills && pool.memory.state == 0) {
     engine.prefix_cache = in_.engine.prefix_cache(point);
     engine.session_kv = in_.rounds.session_kv(point, engine.prefix_cache);
+    // A tail has the hosts of the replicas before it.
+    const Count gpus = (&pool == tail_ ? decode() : pool).main.layout.gpus();
+    if (engine.prefix_cache || engine.session_kv != SessionKv::recompute)
+      engine.host = in_.engine.host_tier(point, pool.main, gpus, pool.memory);
   }
   return engine;
 }

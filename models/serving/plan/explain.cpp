@@ -32,6 +32,8 @@ void explain_engine(Explanation& result, const Point& point, const ClusterPlan& 
     const char* because = "recurrent states are not kept for reuse";
     in.engine.explain_no_reuse(result, because);
     in.rounds.explain_no_reuse(result, because);
+  } else {
+    in.engine.explain_offload(result, point, cluster.engine(point, pool));
   }
 }
 

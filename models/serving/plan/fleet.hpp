@@ -29,6 +29,10 @@ struct Fleet {
   [[nodiscard]] Count whole_replicas() const { return replicas / groups_each; }
   [[nodiscard]] Count most_replicas() const { return most_ranks / (groups_each * ranks); }
   [[nodiscard]] Count all_ranks() const { return replicas * ranks; }
+  /// Over an idle link. The GPUs of a rank all load at once, each what it holds.
+  [[nodiscard]] Seconds host_load(double tokens) const {
+    return memory.sequence(tokens) / engine.host.bandwidth;
+  }
   [[nodiscard]] Count longest_context() const {
     return std::min(engine.max_model_len - 1, memory.longest_context(engine.block_tokens));
   }

@@ -62,8 +62,9 @@ struct Report {
   /// The decode step that the mean token sees.
   Batch batch{};
   double tokens_per_step = 1;
-  /// Shares of the prompt tokens that were cached, and of the KV cache that is in use.
-  double hit_rate = 0;
+  /// Shares of the prompt tokens that were cached anywhere and in the host, and of the KV cache
+  /// that is in use.
+  double hit_rate = 0, host_hit_rate = 0;
   double kv_use = 0;
   double preemptions = 0;
 

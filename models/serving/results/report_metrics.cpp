@@ -53,6 +53,7 @@ void report_state(const Outputs& out, const Scenario& scenario, const Report& re
   outcome[out.kv_tokens] =
       memory.tokens < unbounded ? block * std::floor(memory.tokens / block) : 0;
   outcome[out.hit_rate] = report.hit_rate;
+  outcome[out.host_hit_rate] = report.host_hit_rate;
   outcome[out.preemptions] = report.preemptions;
   outcome[out.tokens_per_step] = report.tokens_per_step;
   const Bubbles bubbles = scenario.fleet.cost->bubbles(report.batch);

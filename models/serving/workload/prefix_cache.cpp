@@ -39,15 +39,20 @@ void PrefixCache::release(Prefix prefix, Count computed) {
   holds_ -= std::ssize(prefix);
 }
 
-void PrefixCache::evict_down_to(double idle_blocks) {
+void PrefixCache::evict_down_to(double idle_blocks, HostCache* host) {
   const auto excess = [&] { return real(idle()) + (unshared_ - unshared_gone_) - idle_blocks; };
+  const auto evict_unshared = [&](double gone) {
+    if (host != nullptr) host->store_unwanted_blocks(gone - unshared_gone_);
+    unshared_gone_ = gone;
+  };
   for (; !idle_.empty() && excess() > 0; idle_.pop_front()) {
     const auto oldest = blocks_.find(idle_.front());
     if (unshared_gone_ + excess() <= oldest->second.unshared_before) break;
-    unshared_gone_ = std::max(unshared_gone_, oldest->second.unshared_before);
+    evict_unshared(std::max(unshared_gone_, oldest->second.unshared_before));
+    if (host != nullptr) host->store_block(oldest->first);
     blocks_.erase(oldest);
   }
-  unshared_gone_ = std::min(unshared_, unshared_gone_ + std::max(0.0, excess()));
+  evict_unshared(std::min(unshared_, unshared_gone_ + std::max(0.0, excess())));
 }
 
 }  // namespace isopleth::serving

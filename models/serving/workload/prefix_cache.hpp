@@ -8,7 +8,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "models/core/parameter.hpp"
+#include "models/serving/workload/host_cache.hpp"
 
 namespace isopleth::serving {
 
@@ -29,7 +29,8 @@ class PrefixCache {
   void release(Prefix prefix, Count computed);
   /// Blocks of a request's own, which it frees before those of its prefix.
   void release_unshared(double blocks) { unshared_ += blocks; }
-  void evict_down_to(double idle_blocks);
+  /// Into the `host`, if there is one.
+  void evict_down_to(double idle_blocks, HostCache* host = nullptr);
 
   /// Blocks that requests would hold if each had its own copy, beyond those that they do.
   [[nodiscard]] Count saved() const { return holds_ - (std::ssize(blocks_) - idle()); }

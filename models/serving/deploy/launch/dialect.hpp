@@ -2,6 +2,8 @@
 // names the sources that they were checked against.
 #pragma once
 
+#include <cmath>
+
 #include "models/core/text.hpp"
 #include "models/serving/deploy/launch/job.hpp"
 #include "models/serving/deploy/launch/options.hpp"
@@ -53,6 +55,10 @@ struct Shown {
 
   void set(const char* parameter, std::optional<Count> value, Count times = 1) {
     if (value) values[parameter] = exact_number(real(*value) * real(times));
+  }
+  /// For a whole replica.
+  void set_host_cache(Bytes size) {
+    if (size > 0) values["kv_offload"] = exact_number(std::round(size) / gigabyte) + "GB";
   }
   void set_truth(const char* parameter, std::optional<bool> value) {
     if (value) values[parameter] = *value ? "true" : "false";

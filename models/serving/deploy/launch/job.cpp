@@ -53,6 +53,9 @@ void refuse_the_unbuilt(const Job& job, const PointRequest& plan, const Pattern&
   job.refuse_if(engine.queue_order == QueueOrder::shortest_first ||
                     (engine.queue_order != QueueOrder::fcfs && load.rounds > 1),
                 given("queue_order"), "it has no such order; use fcfs");
+  job.refuse_if(in.engine.kv_offload(point) > 0 && (!engine.prefix_cache || engine.host.size == 0),
+                given("kv_offload"),
+                "that needs a prefix_cache, and an LLM without recurrent states; leave it out");
   if (load.rounds > 1 && plan.gives("session_kv")) {
     job.refuse_if(
         engine.session_kv != (engine.prefix_cache ? SessionKv::evict : SessionKv::recompute),
@@ -134,7 +137,7 @@ bool is_said(const Job& job, std::string name) {
                    "redundant_experts cuda_graphs max_graph_tokens speculative_tokens "
                    "draft_head replicas router scheduler max_batch_tokens max_batch_seqs "
                    "whole_prompts balance_steps block_tokens prefix_cache two_batch_overlap "
-                   "architecture"),
+                   "architecture kv_offload"),
              name)
       .has_value();
 }

@@ -27,6 +27,10 @@ struct Pool {
   bool has_room_for_any_context;
 
   [[nodiscard]] bool is_colocated() const { return role == Role{}; }
+  /// As the user gave it.
+  [[nodiscard]] std::string kv_offload() const {
+    return fmt::format("kv_offload={:g}GB", engine.host.size * real(layout.gpus()) / gigabyte);
+  }
   /// The name that a parameter has for this pool, with its value: "decode_pp=2".
   [[nodiscard]] std::string own(std::string_view parameter, Count value) const {
     return fmt::format("{}{}={}", is_colocated() ? "" : name + "_", parameter, value);

@@ -155,6 +155,8 @@ class PlanReader {
            fmt::format("this and the commands like it are taken for {} replicas", pool.commands));
     if (experts == 0) {
       replicas *= number("attention_dp");
+      if (values.contains("kv_offload"))
+        pool.shown.set_host_cache(number("kv_offload") * gigabyte / number("attention_dp"));
       values.erase("attention_dp");
       values.erase("ep");
     } else {
@@ -201,7 +203,8 @@ class PlanReader {
     };
     const std::string share = "gpu_memory_utilization";
     for (const Parameter& parameter : given_.spec().parameters) {
-      if (index_of(split("prefix_cache whole_prompts scheduler router"), parameter.name)) {
+      if (index_of(split("prefix_cache kv_offload whole_prompts scheduler router"),
+                   parameter.name)) {
         take(parameter.name, value(prefill, parameter.name));
       } else if (parameter.name != share && parameter.name != "balance_steps") {
         take_from_both(parameter.name);

@@ -31,6 +31,13 @@ void refuse_for_sglang(const Job& job, const Pool& pool) {
   job.refuse_if(
       pool.role.prefills && engine.whole_prompts && engine.scheduler == Scheduler::chunked_prefill,
       "whole_prompts=true and scheduler=chunked_prefill", "only chunks are mixed with decodes");
+  if (engine.host.size > 0) {
+    job.refuse_if(std::llround(engine.host.size) % std::llround(gigabyte) != 0, pool.kv_offload(),
+                  fmt::format("it takes whole gigabytes for each GPU; give a multiple of {} GB",
+                              layout.gpus()));
+    job.refuse_if(engine.host.tokens == 0, pool.kv_offload(),
+                  "that must be larger than the KV cache of the replica's GPUs");
+  }
   job.refuse_if(
       pool.role == decode_role && layout.pp > 1 && layout.pp != job.pools.front().layout.pp,
       pool.own("pp", layout.pp), "that must be 1 or the prefill pool's");
@@ -88,6 +95,9 @@ void add_sglang_limits(ServerCommand& command, const Job& job, const Pool& pool)
     command.add("--page-size", engine.block_tokens);
   command.add_if(engine.scheduler == Scheduler::chunked_prefill, "--enable-mixed-chunk");
   command.add_if(pool.role.prefills && !engine.prefix_cache, "--disable-radix-cache");
+  if (engine.host.size > 0)
+    command.add("--enable-hierarchical-cache --hicache-size",
+                std::llround(engine.host.size / gigabyte));
   command.add_if(pool.graph_tokens == 0, "--disable-decode-cuda-graph");
   if (pool.graph_tokens > 0 && pool.graph_tokens != pool.defaults.graph_tokens(job.drafts))
     command.add("--cuda-graph-max-bs-decode", graph_sequences(job, pool));
@@ -188,6 +198,18 @@ void read_sglang_limits(Options& options, Shown& shown, Count drafts) {
   if (options.is_on("enable-mixed-chunk")) shown.values["scheduler"] = "chunked_prefill";
 }
 
+/// Its size is for each GPU.
+void read_sglang_offload(Options& options, Shown& shown) {
+  if (!options.is_on("enable-hierarchical-cache")) return;
+  const Count size = options.count("hicache-size").value_or(0);
+  const Count gpus =
+      std::stoll(shown.values.at("tp")) * std::stoll(shown.values.at("pp")) * sglang_ranks(options);
+  shown.set_host_cache(real(size * gpus) * gigabyte);
+  if (size == 0 && !options.stand_ins.contains("kv_offload"))
+    shown.unmodelled.emplace_back(
+        "--enable-hierarchical-cache without --hicache-size (give kv_offload as its log shows it)");
+}
+
 Shown read_sglang(Options& options) {
   Shown shown{.values = sglang_basics(options),
               .weights = {.checkpoint = options.word("model-path model").text,
@@ -197,6 +219,7 @@ Shown read_sglang(Options& options) {
   options.refuse_over("attn-cp-size attention-context-parallel-size", 1, "context parallelism");
   options.refuse_over("cpu-offload-gb", 0, "keeping weights in the host's memory");
   read_sglang_limits(options, shown, read_sglang_draft(options, shown));
+  read_sglang_offload(options, shown);
 
   // Each all-to-all backend gives every GPU whole experts.
   const std::string backend = options.text("moe-a2a-backend");

@@ -66,11 +66,13 @@ std::string trtllm_config(const Job& job, const Pool& pool) {
   std::string text = when(!job.dtype.empty(), fmt::format("dtype: {}\n", job.dtype));
   text += when(has_ranks, "enable_attention_dp: true\n");
   text += when(pool.role.prefills && !engine.whole_prompts, "enable_chunked_prefill: true\n");
-  text += yaml_section("kv_cache_config",
-                       {fmt::format("free_gpu_memory_fraction: {}", pool.memory_share),
-                        when(layout.cache == CacheFormat::fp8, "dtype: fp8"),
-                        fmt::format("tokens_per_block: {}", engine.block_tokens),
-                        fmt::format("enable_block_reuse: {}", engine.prefix_cache)});
+  text += yaml_section(
+      "kv_cache_config",
+      {fmt::format("free_gpu_memory_fraction: {}", pool.memory_share),
+       when(layout.cache == CacheFormat::fp8, "dtype: fp8"),
+       fmt::format("tokens_per_block: {}", engine.block_tokens),
+       fmt::format("enable_block_reuse: {}", engine.prefix_cache),
+       when(engine.host.size > 0, fmt::format("host_cache_size: {:.0f}", engine.host.size))});
   text += pool.graph_tokens == 0
               ? "cuda_graph_config: null\n"
               : yaml_section("cuda_graph_config",
@@ -195,6 +197,10 @@ Shown read_trtllm(Options& options) {
       "gpu_memory_utilization");
   shown.set("block_tokens", options.count("kv-cache-config.tokens-per-block", "block_tokens"));
   shown.set_truth("prefix_cache", options.flag("kv-cache-config.enable-block-reuse"));
+  const Count gpus =
+      stages * std::stoll(shown.values.at("tp")) * std::stoll(shown.values.at("attention_dp"));
+  shown.set_host_cache(real(options.count("kv-cache-config.host-cache-size").value_or(0)) *
+                       real(gpus));
   if (options.is_on("enable-chunked-prefill")) shown.set_truth("whole_prompts", false);
   if (options.text("scheduler-config.capacity-scheduler-policy") == "MAX_UTILIZATION")
     shown.set("output_reserve", 0);

@@ -4,6 +4,8 @@
 namespace isopleth::serving::launch {
 namespace {
 
+constexpr Bytes vllm_offload_unit = 1 << 30;
+
 void refuse_for_vllm(const Job& job, const Pool& pool) {
   const Engine& engine = pool.engine;
   const Layout& layout = pool.layout;
@@ -28,6 +30,9 @@ void refuse_for_vllm(const Job& job, const Pool& pool) {
                     !(wants_all_to_all(job, pool) && runs_deep_ep(*pool.gpu)),
                 "two_batch_overlap=true",
                 "that needs DeepEP, and so ep = tp * attention_dp on Hopper or later");
+  job.refuse_if(
+      engine.host.size > 0 && !pool.is_colocated(), pool.kv_offload() + " and architecture=pd",
+      "--kv-offloading-size replaces the connector between the pools; use another engine");
   if (pool.role != decode_role) return;
   const Layout& prefill = job.pools.front().layout;
   job.refuse_if(layout.pp > 1, pool.own("pp", layout.pp), "NIXL cannot send KV to a pipeline");
@@ -73,6 +78,9 @@ void add_vllm_limits(ServerCommand& command, const Job& job, const Pool& pool) {
   if (engine.block_tokens != pool.defaults.block_tokens)
     command.add("--block-size", engine.block_tokens);
   command.add_if(pool.role.prefills && !engine.prefix_cache, "--no-enable-prefix-caching");
+  if (engine.host.size > 0)
+    command.add("--kv-offloading-backend native --kv-offloading-size",
+                engine.host.size * real(pool.layout.tp * pool.layout.pp) / vllm_offload_unit);
   command.add_if(pool.role.prefills && engine.whole_prompts, "--no-enable-chunked-prefill");
   command.add_if(pool.graph_tokens == 0, "--enforce-eager");
   if (pool.graph_tokens > 0 && pool.graph_tokens != pool.defaults.graph_tokens(job.drafts))
@@ -153,6 +161,27 @@ void read_vllm_graphs(Options& options, Shown& shown) {
             options.count(in_config("max-cudagraph-capture-size"), "max_graph_tokens"));
 }
 
+/// Each data-parallel rank has a cache of the size given. Returns whether that is all that its
+/// connector does.
+bool read_vllm_offload(Options& options, Shown& shown, Count ranks) {
+  const std::string backend = options.text("kv-offloading-backend");
+  if (!backend.empty() && backend != "native") {
+    shown.unmodelled.push_back("--kv-offloading-backend " + backend);
+    return false;
+  }
+  const auto size = [&](const char* key) {
+    const std::string text = options.text(key);
+    const std::optional<double> number = text.empty() ? 0 : parse_number(text);
+    if (!number) throw InputError("{} must be a number, not {}", key, text);
+    return *number;
+  };
+  const Bytes each =
+      std::max(size("kv-offloading-size") * vllm_offload_unit,
+               size("kv-transfer-config.kv-connector-extra-config.cpu-bytes-to-use"));
+  shown.set_host_cache(each * real(ranks));
+  return each > 0;
+}
+
 Shown read_vllm(Options& options) {
   Shown shown{.weights = {.checkpoint = options.word("model").text,
                           .quantization = options.text("quantization q", "weight_dtype"),
@@ -191,8 +220,8 @@ Shown read_vllm(Options& options) {
   read_vllm_graphs(options, shown);
   read_vllm_draft(options, shown);
 
-  // Other connectors only add a tier to the cache.
-  const std::string role = options.text("kv-transfer-config.kv-role");
+  const bool only_offloads = read_vllm_offload(options, shown, ranks);
+  const std::string role = only_offloads ? "" : options.text("kv-transfer-config.kv-role");
   if (role == "kv_producer") shown.role = prefill_role;
   if (role == "kv_consumer") shown.role = decode_role;
   if (role == "kv_both") shown.role.reset();
