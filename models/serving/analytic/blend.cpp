@@ -124,6 +124,7 @@ Report Blend::report() const {
                           .cache_reads = in_batch(&Batch::cache_reads)},
                 .tokens_per_step = usual.tokens_per_step,
                 .hit_rate = mean(&Report::hit_rate),
+                .host_hit_rate = mean(&Report::host_hit_rate),
                 .kv_use = mean(&Report::kv_use)};
   report.throughput.working_power = mean([](const Report& steady) {
     return steady.throughput.working_power / steady.throughput.requests;
