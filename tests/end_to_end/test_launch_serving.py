@@ -215,6 +215,7 @@ def test_a_config_of_vllm_gives_way_to_its_flags_and_those_to_the_user(tmp_path)
     ("vllm serve deepseek-ai/DeepSeek-V3 -dp 16 -ep", "all-to-all"),
     ("trtllm-serve Qwen/Qwen3-8B", "enable_padding"),
     ("vllm serve Qwen/Qwen3-8B --kv-offloading-size 9 --kv-offloading-backend lmcache", "lmcache"),
+    ("vllm serve Qwen/Qwen3-8B --kv-transfer-config.kv_connector MultiConnector", "kv_offload"),
     ("sglang serve --model Qwen/Qwen3-8B --enable-hierarchical-cache", "give kv_offload"),
 ])
 def test_what_the_plan_lacks_is_named_in_a_warning(tmp_path, text, named):

@@ -164,6 +164,8 @@ void read_vllm_graphs(Options& options, Shown& shown) {
 /// Each data-parallel rank has a cache of the size given. Returns whether that is all that its
 /// connector does.
 bool read_vllm_offload(Options& options, Shown& shown, Count ranks) {
+  if (options.text("kv-transfer-config.kv-connector") == "MultiConnector")
+    shown.unmodelled.emplace_back("MultiConnector (give kv_offload if it keeps KV in the host)");
   const std::string backend = options.text("kv-offloading-backend");
   if (!backend.empty() && backend != "native") {
     shown.unmodelled.push_back("--kv-offloading-backend " + backend);
