@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "analysis/circumstances.hpp"
 #include "analysis/range_ends.hpp"
 #include "analysis/requirement.hpp"
 #include "models/core/error.hpp"
@@ -127,7 +128,12 @@ BestAnswer find_best(Scan& scan, const BestQuestion& question, const Catalog* ca
       answer.scores.push_back(question.then ? entrant.second_score : entrant.score);
     }
   }
-  answer.warnings = warnings_at_ends(scan, firsts, per, question.goals(), catalog);
+  // No better plan lies beyond the end of a circumstance.
+  std::vector<std::size_t> given = per;
+  if (catalog != nullptr)
+    std::ranges::copy(axes_named(scan, circumstances_chosen_among(scan, question, *catalog)),
+                      std::back_inserter(given));
+  answer.warnings = warnings_at_ends(scan, firsts, given, question.goals(), catalog);
   if (goal_for(scan.cube().layout(), Purpose::error) &&
       question.goal.formula.find(event_suffix) != std::string::npos)
     answer.warnings.emplace_back(

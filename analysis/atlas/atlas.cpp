@@ -7,6 +7,7 @@
 #include <openssl/evp.h>
 
 #include "analysis/agreement.hpp"
+#include "analysis/atlas/fleet.hpp"
 #include "analysis/atlas/sample.hpp"
 #include "analysis/atlas/situations.hpp"
 #include "analysis/eval_command.hpp"
@@ -255,6 +256,7 @@ Atlas make_atlas(const Cube& cube, const AtlasRequest& request, const Catalog& c
   const Scan scan(cube, request.at);
   const Situations situations = study_situations(cube, request.at, request.best, catalog);
   json data = describe(scan, request, situations);
+  data["bill"] = bill_of(scan, catalog).value_or(Goal{}).formula;
   data["stale"] = why_stale(cube.layout().provenance, catalog);
 
   constexpr std::size_t room_for_coordinates = 800'000;

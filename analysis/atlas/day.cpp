@@ -19,7 +19,6 @@ DayReplay::DayReplay(const CubeLayout& layout, const Catalog& catalog) : layout_
 
 Day DayReplay::of(const Row& plan) {
   if (!sweep_) return {.obstacle = obstacle_};
-  if (sweep_->pays() || !layout_.provenance.eval_arguments.contains("")) return {};
   if (seconds_spent_ + seconds_expected_ > most_seconds) {
     return {.obstacle = fmt::format("it would take over the {:g} s that a page may spend; add "
                                     "--periods FILE to the plan's eval command",

@@ -2,37 +2,51 @@
 
 #include <array>
 
+#include "analysis/circumstances.hpp"
 #include "models/core/text.hpp"
 
 namespace isopleth {
 namespace {
 
-constexpr std::array bills = {"cost_per_month_usd", "cost_per_day_usd"};
-constexpr std::array other_totals = {"gpu_hours", "worst_hour_attainment"};
+/// Whether the sweep fixes the parameter, and does not turn it off, or varies it.
+bool is_in_use(const CubeLayout& layout, const std::string& name) {
+  const Provenance::Texts& fixed = layout.provenance.resolved;
+  return (fixed.contains(name) && fixed.at(name) != "false") || index_named(layout.axes, name) ||
+         index_named(layout.variables, name) || index_named(layout.variables, "best_" + name);
+}
 
-bool has_numbers(Scan& scan, const std::string& metric) {
-  if (!index_named(scan.variables(), metric)) return false;
-  double bound = unbounded;
-  scan.for_each_cell_within(scan.need(metric), 1, bound,
-                            [&](const Box& /*box*/, Index /*offset*/) { bound = -unbounded; });
-  return bound < 0;
+bool is_load_given(const Scan& scan, const Catalog& catalog) {
+  const CubeLayout& layout = scan.cube().layout();
+  if (is_in_use(layout, "concurrency") ||
+      !(is_in_use(layout, "request_rate") || is_in_use(layout, "trace")))
+    return false;
+  const std::vector<std::size_t> circumstances = circumstance_axes(scan, catalog);
+  const auto is_choice = [&](std::size_t axis) {
+    return scan.region().extent[axis] > 1 && !index_of(circumstances, axis);
+  };
+  const auto follows_a_choice = [&](const std::string& name) {
+    const auto derived = index_named(layout.variables, name);
+    return index_named(layout.variables, "best_" + name) ||
+           (derived && std::ranges::any_of(layout.variables[*derived].axes, is_choice));
+  };
+  return std::ranges::none_of(std::array{"request_rate", "rate_scale", "trace_copies"},
+                              follows_a_choice);
 }
 
 }  // namespace
 
-bool holds_fleets(Scan& scan) {
-  const auto is_stored = [&](const char* metric) { return has_numbers(scan, metric); };
-  return std::ranges::any_of(bills, is_stored) || std::ranges::any_of(other_totals, is_stored);
+bool changes_over_time(const CubeLayout& layout) {
+  return layout.provenance.model == "serving" &&
+         std::ranges::any_of(std::array{"load_curve", "autoscale", "gpu_mtbf"},
+                             [&](const char* name) { return is_in_use(layout, name); });
 }
 
-std::optional<Goal> bill_of(Scan& scan) {
-  // Where the clients vary with the plan, the least bill is that of serving the fewest.
-  if (index_named(scan.variables(), "concurrency") ||
-      index_named(scan.variables(), "best_concurrency"))
-    return std::nullopt;
-  for (const char* bill : bills) {
-    if (has_numbers(scan, bill)) return Goal{bill};
-  }
+std::optional<Goal> bill_of(const Scan& scan, const Catalog& catalog) {
+  const CubeLayout& layout = scan.cube().layout();
+  if (!is_load_given(scan, catalog)) return std::nullopt;
+  if (index_named(layout.variables, "cost_per_month_usd")) return Goal{"cost_per_month_usd"};
+  if (index_named(layout.variables, "cost_per_day_usd") && changes_over_time(layout))
+    return Goal{"cost_per_day_usd"};
   return std::nullopt;
 }
 

@@ -122,8 +122,7 @@ Recommender::Recommender(const Cube& cube, const std::vector<std::string>& at, B
       catalog_(catalog),
       question_(std::move(asked)),
       is_unasked_(question_.goal.formula.empty() && !question_.then) {
-  Scan scan(cube, at);
-  const std::optional<Goal> bill = bill_of(scan);
+  const std::optional<Goal> bill = bill_of(Scan(cube, at), catalog);
   goals_ = goals_by_rank(cube.layout(), bill);
   fill_in(question_, cube.layout(), goals_, bill.has_value());
   if (question_.within > 0 && !question_.then)

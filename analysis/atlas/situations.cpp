@@ -92,7 +92,7 @@ Situations study_situations(const Cube& cube, const std::vector<std::string>& at
   situations.opening = static_cast<std::size_t>(std::ranges::max_element(merits) - merits.begin());
   situations.tally = situations.axes.empty() ? situations.kept.front().found.answer.tally
                                              : find_best(scan, recommender.question()).tally;
-  if (Scan totals(cube, at); holds_fleets(totals)) add_days(situations, scan, catalog);
+  if (changes_over_time(cube.layout())) add_days(situations, scan, catalog);
   return situations;
 }
 

@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -306,3 +307,67 @@ def test_a_thinned_page_keeps_the_plan_of_each_circumstance(browser, tmp_path):
         for i, plan in enumerate(ask("best", cube, *goal, "--per", "context_len")):
             page.element(f"situation-{i}").click()
             assert page.traces("map", "recommended")[0]["x"] == pytest.approx([plan["concurrency"]])
+
+
+FLEETS = """model = "serving"
+store = ["cost_per_month_usd", "low_cost_per_month_usd", "high_cost_per_month_usd", "tpot_p99_ms"]
+axes = { request_rate = [12, 60, 240], reserved_gpus = [2, 8, 32] }
+[fixed]
+llm = "llama-3.1-8b"
+load_curve = "day.csv"
+autoscale = true
+reserved_price = 1.5
+ttft_slo = "1 s"
+tpot_slo = "30 ms"
+"""
+
+
+def check_day(page, plan, path):
+    call(*shlex.split(plan["command"])[1:], "--periods", path)
+    periods = pd.read_csv(path)
+    for name, column in [("request rate", "request_rate"), ("replicas", "replicas"),
+                         ("TTFT p99", "ttft_p99_ms"), ("TPOT p99", "tpot_p99_ms")]:
+        steps, = page.traces("day", name)
+        np.testing.assert_allclose(np.array([steps["x"][::2], steps["y"][::2]], float),
+                                   periods[["time_h", column]].T)
+    return periods
+
+
+def test_a_fleets_page_gives_the_bill_and_the_day_for_each_load(browser, tmp_path):
+    write(tmp_path / "day.csv", "time [h],load\n0,0.5\n14,1.5\n24,0.5\n")
+    cube = make_cube(tmp_path, FLEETS)
+    bill = "cost_per_month_usd"
+    plans = ask("best", cube, "--minimize", bill, "--per", "request_rate")
+    with atlas_of(browser, cube) as page:
+        for i, (plan, (_, cost, choices)) in enumerate(zip(plans, rows_of(page), strict=True)):
+            assert [number_in(text) for text in re.findall(r"\$\S+", cost)] == pytest.approx(
+                [plan[end + bill] for end in ("", "low_", "high_")], rel=5e-3)
+            assert choices == f"reserved GPUs {plan['reserved_gpus']:g}"
+            page.element(f"situation-{i}").click()
+            assert browser.find_element(By.CLASS_NAME, "tile").text == (
+                cost.split()[0] + "\ncost per month")
+            periods = check_day(page, plan, tmp_path / "periods.csv")
+        assert len(plans) == 3
+        assert [page.traces("day", f"{name} target")[0]["y"] for name in ("TTFT", "TPOT")] == [
+            [1000, 1000], [30, 30]]
+        noon = periods[periods.time_h >= 12].iloc[0]
+        lines = page.point_at("day", noon.time_h + 12 / len(periods), noon.request_rate)
+        shown = dict(zip(lines[::2], lines[1::2]))
+        assert shown["hours"].startswith("12 to")
+        assert number_in(shown["replicas"]) == pytest.approx(noon.replicas, rel=5e-3)
+
+    write(tmp_path / "day.csv", "time [h],load\n0,1\n24,1\n")
+    with atlas_of(browser, cube) as page:
+        assert "day.csv has changed" in page.element("day").text
+        assert not page.element("day-plot").is_displayed() and len(rows_of(page)) == 3
+
+
+def test_the_day_of_a_simulated_fleet_is_that_of_its_seed(browser, tmp_path):
+    write(tmp_path / "ramp.csv", "time [min],load\n0,1\n20,3\n")
+    cube = make_cube(tmp_path, """model = "serving"
+        fidelity = "event"
+        fixed = { llm = "llama-3.1-8b", request_rate = 1, load_curve = "ramp.csv" }
+        axes.tp = [1, 2]""", "--seed", "7")
+    plan, = ask("best", cube, "--minimize", "cost_per_day_usd")
+    with atlas_of(browser, cube) as page:
+        check_day(page, plan, tmp_path / "periods.csv")

@@ -90,11 +90,7 @@ class Cube {
     this.situation = data.situations[data.opening.situation];
     /** @type {(() => void)[]} */
     this.followers = [];
-    /** A fleet's cost a month, or else a day. */
-    this.bill = ["cost_per_month_usd", "cost_per_day_usd"]
-                    .flatMap((name) => this.metricNamed(name) ?? [])
-                    .filter((field) => Number.isFinite(this.winner?.[field]))
-                    .at(0);
+    this.bill = this.metricNamed(data.bill);
 
     const cells = this.fields[this.bottleneck].labels.map(() => 0);
     const onFronts = answers.flatMap(({front}) => front.map((row) => row[this.bottleneck] ?? 0));

@@ -22,6 +22,23 @@ function figuresToCompare(cube) {
   return fields.length ? [...new Set(fields)] : cube.metrics.slice(0, 1);
 }
 
+/**
+ * With its 90% interval, if the cube stores one.
+ * @param {Cube} cube
+ * @param {Row} plan
+ * @param {number} field
+ */
+function figureWithInterval(cube, plan, field) {
+  const ends = ["low_", "high_"]
+                   .flatMap((end) => cube.metricNamed(end + cube.fields[field].name) ?? [])
+                   .map((end) => plan[end]);
+  const text = (/** @type {number} */ value) => valueText(cube.fields[field], value);
+  return [
+    text(plan[field]),
+    ends[0] < ends[1] ? element("small", `90%: ${ends.map(text).join(" to ")}`) : ""
+  ];
+}
+
 /** @param {Cube} cube @param {Row | undefined} plan */
 function choicesInBrief(cube, plan) {
   if (!plan) return ["No plan qualifies."];
@@ -45,7 +62,7 @@ function situationRow(cube, situation, index) {
   const row = element(
       "tr", element("td", radio), ...texts.map((text) => element("td.given", text)),
       ...figuresToCompare(cube).map(
-          (field) => element("td.figure", plan ? valueText(cube.fields[field], plan[field]) : "")),
+          (field) => element("td.figure", ...(plan ? figureWithInterval(cube, plan, field) : []))),
       element("td.plan", ...choicesInBrief(cube, plan)));
   row.addEventListener("click", ({target}) => target === radio || radio.click());
   cube.follow(() => row.classList.toggle("picked", situation === cube.situation));

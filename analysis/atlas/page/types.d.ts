@@ -73,6 +73,8 @@ interface AtlasData {
   admitted: string;
   /** Why the commands may not give the cube's figures, as of when the page was made. */
   stale: string[];
+  /** The name of a fleet's cost a month or a day, where that is the cost to lead with. */
+  bill: string;
   kneeEfficiency: number;
   opening: { situation: number; across?: number; up?: number; along?: number; colour?: number };
   /** Of the whole cube, if `validate` made it. */
