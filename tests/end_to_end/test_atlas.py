@@ -311,7 +311,7 @@ def test_a_thinned_page_keeps_the_plan_of_each_circumstance(browser, tmp_path):
 
 FLEETS = """model = "serving"
 store = ["cost_per_month_usd", "low_cost_per_month_usd", "high_cost_per_month_usd", "tpot_p99_ms"]
-axes = { request_rate = [12, 60, 240], reserved_gpus = [2, 8, 32] }
+axes = { request_rate = [60, 300, 1200], reserved_gpus = [1, 8] }
 [fixed]
 llm = "llama-3.1-8b"
 load_curve = "day.csv"
