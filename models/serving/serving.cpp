@@ -42,7 +42,7 @@ class ServingModel final : public Model {
 
   [[nodiscard]] double typical_seconds(std::size_t fidelity) const override {
     constexpr double for_each_request = 2e-6;
-    constexpr double for_a_day = 500;
+    constexpr double for_a_day = 10;
     return Model::typical_seconds(fidelity) * (sources_.has_curves() ? for_a_day : 1) +
            (fidelity == Fidelity::event
                 ? for_each_request * static_cast<double>(sources_.longest_trace())

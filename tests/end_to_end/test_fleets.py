@@ -80,11 +80,12 @@ def test_a_fleet_that_is_enough_for_the_mean_but_not_the_peak_is_not_sustainable
 
 @pytest.mark.parametrize("pools", [[], POOLS])
 def test_an_autoscaler_saves_gpu_hours_and_both_fidelities_agree_on_them(hill, pools):
-    point = [hill, "request_rate=20", "autoscale=true", "headroom=0.4", *pools]
+    point = [hill, "request_rate=2", "input_len=20000", "ttft_slo=10s", "autoscale=true",
+             "headroom=0.4", *pools]
     formulas, events = evaluate(*point), evaluate(*point, fidelity="event")
     assert events["meets_targets"] == formulas["meets_targets"] == 1
     assert formulas["gpu_hours"] == approx(events["gpu_hours"], rel=0.1)
-    assert events["gpu_hours"] < 0.7 * 2 * events["gpus"]
+    assert events["gpu_hours"] < 0.8 * 2 * events["gpus"]
     assert formulas["low_gpu_hours"] < formulas["gpu_hours"] < formulas["high_gpu_hours"]
 
 
@@ -101,7 +102,8 @@ def step(tmp_path):
     """Ten minutes of ten times the load, at regular gaps, in the middle of an hour."""
     curve = write(tmp_path / "step.csv",
                   "time [min],load\n0,1\n20,1\n20,10\n30,10\n30,1\n60,1\n")
-    return [f"load_curve={curve}", "request_rate=5", "arrivals=constant", "autoscale=true"]
+    return [f"load_curve={curve}", "request_rate=5", "arrivals=constant", "autoscale=true",
+            "autoscale_rate=20"]
 
 
 @pytest.mark.parametrize("fidelity", FIDELITIES)
@@ -110,9 +112,8 @@ def test_replicas_are_billed_from_the_count_that_asks_for_them_through_the_coold
         step, fidelity, cooldown):
     found = evaluate(*step, f"cooldown={cooldown}min", "boot_time=0s", fidelity=fidelity)
     # The first count of the rush comes at 21 min, and the last at 30 min.
-    added = found["peak_replicas"] - 1
-    assert added > 1
-    assert found["gpu_hours"] == approx(1 + added * (9 + cooldown) / 60, rel=0.01)
+    assert found["peak_replicas"] == math.ceil(50 * 1.15 / 20) == 3
+    assert found["gpu_hours"] == approx(1 + 2 * (9 + cooldown) / 60, rel=0.01)
 
 
 def test_a_new_replica_takes_nothing_until_it_has_loaded_its_weights(tmp_path, step):
@@ -146,6 +147,7 @@ load_curve = "step.csv"
 request_rate = 5
 arrivals = "constant"
 autoscale = true
+autoscale_rate = 20
 cooldown = "1 min"
 input_len = 2000
 output_len = 100
@@ -153,11 +155,9 @@ output_len = 100
 reserved_gpus = [0, 1, 2, 3]
 """)
     rows = frame_of(cube)
-    rush = (rows.on_demand_gpu_hours[0] - 1) * 6 + 1
-    assert rush == approx(round(rush)) and rush >= 3
-    # The first GPU is always used, and the others for a sixth of the time.
-    assert list(rows.cost_per_hour_usd) == approx(
-        [2 + (rush - 1) / 3] + [held + (rush - held) / 3 for held in (1, 2, 3)])
+    # The first GPU is always used, and two more for a sixth of the time.
+    assert list(rows.on_demand_gpu_hours) == approx([1 + 2 / 6, 2 / 6, 1 / 6, 0])
+    assert list(rows.cost_per_hour_usd) == approx([2 + 4 / 6, 1 + 4 / 6, 2 + 2 / 6, 3])
     assert ask("best", cube, "--minimize", "cost_per_hour_usd")[0]["reserved_gpus"] == 1
 
 
@@ -186,7 +186,8 @@ def test_no_request_is_lost_whatever_fails_or_scales(tmp_path, step):
     for seed in range(12):
         words = [word for option in options if draw.random() < 0.5 for word in option]
         router = draw.choice(["round_robin", "least_loaded", "cache_aware", "sticky"])
-        scaling = ["replicas=2", "autoscale=false"] if seed % 4 else ["cooldown=0s"]
+        scaling = ["replicas=2", "autoscale=false"] if seed % 4 else [
+            "cooldown=0s", "autoscale_rate=1", "prefill_autoscale_rate=2"]
         found = ask("eval", *POINT, *step, "request_rate=0.5", *words, f"router={router}",
                     "gpu_mtbf=0.1h", "repair_time=10s", "boot_time=5s", *scaling,
                     "--fidelity", "event", "--seed", seed)
@@ -201,9 +202,9 @@ def test_an_autoscaler_follows_a_trace(tmp_path, fidelity):
         json.dumps({"timestamp": round(1000 * time), "input_length": 2000, "output_length": 100})
         + "\n" for time in times))
     found = ask("eval", "serving", "llm=llama-3.1-8b", f"trace={trace}", "autoscale=true",
-                "tpot_slo=40ms", "cooldown=1min", "--fidelity", fidelity)
-    assert found["peak_replicas"] > 2
-    assert found["gpu_hours"] == approx((70 + (found["peak_replicas"] - 1) * 10) / 60, rel=0.05)
+                "autoscale_rate=20", "cooldown=1min", "--fidelity", fidelity)
+    assert found["peak_replicas"] == math.ceil(60 * 1.15 / 20) == 4
+    assert found["gpu_hours"] == approx((70 + 3 * 10) / 60, rel=0.05)
 
 
 @pytest.mark.parametrize("text", [

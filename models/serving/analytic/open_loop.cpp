@@ -206,12 +206,14 @@ class OpenLoop {
     const double wander =
         std::min(deviation, std::max(0.0, std::min(places_, requests_) - 1 - others) / 2);
     const double interruptions = flow.rate * stay.decode;
-    const Seconds uneven = flow.extra * std::sqrt(interruptions) * (1 - stay.mixed) *
+    const Seconds uneven = flow.extra * std::sqrt(interruptions) *
                            std::sqrt(variance_behind_router(model_, in_.gap_variance)) /
                            std::max(1 - by_prompts, 1 / std::sqrt(1 + interruptions));
-    result.tpot_deviation =
-        std::hypot(wander * (larger.decode - stay.decode) / steps * std::sqrt(2.0 / 3),
-                   uneven * std::sqrt(lengths_.mean_inverse_steps / steps));
+    const Seconds by_batch = wander * (larger.decode - stay.decode) / steps * std::sqrt(2.0 / 3);
+    const Seconds by_stalls = uneven * std::sqrt(lengths_.mean_inverse_steps / steps);
+    // On a lone replica the same burst brings both; a router spreads it over the others.
+    result.tpot_deviation = std::sqrt(by_batch * by_batch + by_stalls * by_stalls +
+                                      2 * by_batch * by_stalls / replicas_);
     result.stalls = {.prompts = std::min(requests_ - 1, interruptions),
                      .fellows = flow.together - 1,
                      .run = std::min(flow.run, requests_),

@@ -18,6 +18,7 @@ struct Reservation {
 
 /// What decides how one of a pool's replicas starts and fails.
 struct ReplicaOutline {
+  PoolIndex pool{};
   Count gpus = 0;
   Bytes weights_on_a_server = 0;
   /// As the user gave it.
@@ -40,6 +41,14 @@ class OperationParameters {
                                            .minimum = 0,
                                            .maximum = longest_curve,
                                            .fallback = fallback});
+  }
+
+  [[nodiscard]] Key<double> add_rate(const char* name, const char* meaning) const {
+    return group_.add<double>(load_stage, {.name = name,
+                                           .meaning = meaning,
+                                           .unit = "1/s",
+                                           .minimum = 1e-6,
+                                           .otherwise = "the most at which it meets the targets"});
   }
 
  public:
@@ -65,6 +74,10 @@ class OperationParameters {
        .minimum = 0,
        .maximum = 10,
        .fallback = "0.15"});
+  Key<double> autoscale_rate_ =
+      add_rate("autoscale_rate", "Requests a second that the autoscaler takes a replica to serve");
+  Key<double> prefill_autoscale_rate_ =
+      add_rate("prefill_autoscale_rate", "The same for a replica of the prefill pool");
   // The default of Kubernetes' Horizontal Pod Autoscaler.
   Key<double> cooldown_ = add_duration(
       "cooldown", "How long a replica must have been spare before it is given up", "5 min");
@@ -113,7 +126,7 @@ class OperationParameters {
     return point.has(gpu_mtbf_) ? "gpu_mtbf" : nullptr;
   }
 
-  /// The autoscaler's capacity is left to be found.
+  /// Unless the user gives the autoscaler's capacity, it is left at zero, to be found.
   [[nodiscard]] PoolOperation read(const Point& point, const ReplicaOutline& replica,
                                    Count most_replicas) const {
     PoolOperation pool{
@@ -127,10 +140,13 @@ class OperationParameters {
     if (point[autoscale_min_] > most)
       throw InputError("autoscale_min = {} is over the {} replicas that a pool may have; lower it",
                        point[autoscale_min_], most);
+    const double rate =
+        point.value_or(replica.pool == main_pool ? autoscale_rate_ : prefill_autoscale_rate_, 0);
     pool.autoscaler = {.least = point[autoscale_min_],
                        .most = most,
                        .headroom = point[headroom_],
-                       .cooldown = point[cooldown_]};
+                       .cooldown = point[cooldown_],
+                       .capacity = {rate, rate}};
     return pool;
   }
 
@@ -154,8 +170,12 @@ class OperationParameters {
                        longest_curve / day);
   }
 
-  void explain(Explanation& result, const Point& point, const LoadCurve* given) const {
-    result.moot_if(!scales(point), "autoscale is off", autoscale_min_, headroom_, cooldown_);
+  void explain(Explanation& result, const Point& point, const LoadCurve* given,
+               bool has_prefill_pool) const {
+    result.moot_if(!scales(point) || !has_prefill_pool, "no prefill pool scales",
+                   prefill_autoscale_rate_);
+    result.moot_if(!scales(point), "autoscale is off", autoscale_min_, headroom_, autoscale_rate_,
+                   cooldown_);
     result.moot_if(!scales(point) && !point.has(gpu_mtbf_), "no replica has to start", boot_time_,
                    weight_load_bandwidth_);
     result.moot_if(!point.has(gpu_mtbf_), "there is no gpu_mtbf", repair_time_);

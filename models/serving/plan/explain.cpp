@@ -85,7 +85,7 @@ Explanation explain_point(const Sources& sources, const Point& point) {
   in.rollouts.explain(result, point);
   explain_engine(result, point, cluster);
   in.pools.explain(result, point);
-  in.operation.explain(result, point, sources.curve(point));
+  in.operation.explain(result, point, sources.curve(point), cluster.prefill() != nullptr);
   if (in.operation.scales(point)) in.engine.explain_scaling(result, point);
   if (cluster.prefill() != nullptr) explain_pools(result, point, sources, cluster);
   if (const KernelTimings* timings = sources.timings(point))

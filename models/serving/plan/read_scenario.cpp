@@ -49,7 +49,8 @@ PoolOperation operation_of(const Point& point, const PoolPlan& pool, const Fleet
   const auto on_a_server = [](const Deployment& part, const MemoryBudget& memory) {
     return memory.weights * real(std::min(part.layout.gpus(), part.fabric.machine.server()));
   };
-  ReplicaOutline replica{.gpus = pool.gpus(),
+  ReplicaOutline replica{.pool = pool.role.decodes ? main_pool : prefill_pool,
+                         .gpus = pool.gpus(),
                          .weights_on_a_server = on_a_server(pool.main, pool.memory),
                          .replicas = in.engine.given_replicas(point)};
   if (pool.ffn && pool.ffn_memory)

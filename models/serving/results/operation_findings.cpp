@@ -33,8 +33,7 @@ void add_pool(Findings& found, const std::string& prefix, const PoolOperation& p
   if (!pool.autoscaler) return;
   found.facts.push_back({prefix + "peak_replicas", real(peak)});
   found.facts.push_back(
-      {prefix + "autoscale_requests_per_s_each",
-       pool.autoscaler->capacity.of(peak) / real(peak) / (1 + pool.autoscaler->headroom)});
+      {prefix + "autoscale_rate_at_peak", pool.autoscaler->capacity.of(peak) / real(peak)});
   if (peak == pool.autoscaler->most)
     found.warnings.push_back(
         fmt::format("The autoscaler reaches its most, {}replicas = {}.", prefix, peak));

@@ -57,11 +57,11 @@ void find_capacities(Predictor& predictor, Scenario& scenario, Predictor* guide)
   /// More ranks than this behind one router gain little more from each other.
   constexpr Count many_ranks = 16;
   if (!scenario.operation || !scenario.operation->scales()) return;
-  Scenario steady = in_steady_state(scenario).resized({1, 1});
-  steady.targets.share = share_to_ask(predictor, steady);
   for (const PoolIndex pool : scenario.pools()) {
     std::optional<Autoscaler>& autoscaler = scenario.operation->pools.at(pool).autoscaler;
-    if (!autoscaler) continue;
+    if (!autoscaler || autoscaler->capacity.alone > 0) continue;
+    Scenario steady = in_steady_state(scenario).resized({1, 1});
+    steady.targets.share = share_to_ask(predictor, steady);
     const Count many = std::max<Count>(1, many_ranks / steady.pool(pool).all_ranks());
     const double alone = rate_for_each(predictor, steady, pool, 1, guide);
     autoscaler->capacity = {

@@ -9,7 +9,8 @@ namespace isopleth::serving {
 /// The scenario's requests, arriving at random for ever, on a fleet that neither scales nor fails.
 Scenario in_steady_state(Scenario scenario);
 
-/// Gives each autoscaler of the scenario its capacity. `guide` is as for `max_request_rate`.
+/// Gives each autoscaler of the scenario its capacity, unless it has one. `guide` is as for
+/// `max_request_rate`.
 void find_capacities(Predictor& predictor, Scenario& scenario, Predictor* guide);
 
 }  // namespace isopleth::serving

@@ -182,7 +182,7 @@ Job job_of(PointRequest& plan, const std::string& checkpoint) {
   if (in.operation.scales(point))
     job.warnings.emplace_back(
         "This starts a fixed number of replicas. Scaling them is up to your orchestrator; eval "
-        "gives the rate to set it to, as autoscale_requests_per_s_each.");
+        "gives the rate to set it to, as autoscale_rate_at_peak.");
   add_weights_to(job, plan, sources.setup, checkpoint);
   add_draft_to(job, plan, sources.setup);
 
