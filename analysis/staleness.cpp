@@ -16,9 +16,10 @@ std::string unchanged_contents(const fs::path& path, const std::string& hash) {
   if (path.stem() == "*" ? !fs::is_directory(path.parent_path(), ignored)
                          : !fs::is_regular_file(path, ignored))
     throw InputError("the input file {} is gone", path.string());
-  InputFiles files;
-  const InputFile file = files.read(path);
-  if (sha256(file.bytes) != hash)
+  InputFiles files({}, make_sha256);
+  files.stream(path).for_each_block([](std::string_view /*block*/) {});
+  const InputFile file{path.string(), files.snapshot().at(path.string())};
+  if (hash_of(file) != hash)
     throw InputError("the input file {} has changed since the cube was made", path.string());
   return std::string(file.bytes);
 }

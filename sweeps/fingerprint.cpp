@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <span>
+#include <stdexcept>
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include "models/core/text.hpp"
@@ -29,7 +31,7 @@ std::string describe_value(const Sweep& sweep, std::size_t variable, double valu
   if (!names_files(sweep, variable, value)) return format_value(sweep.variables[variable], value);
   std::string hashes;
   for (const InputFile& file : sweep.settings.files_behind(variable, value))
-    hashes += sha256(file.bytes);
+    hashes += hash_of(file);
   return hashes.empty() ? format_value(sweep.variables[variable], value)
                         : fmt::format("file contents #{:.16}", sha256(hashes));
 }
@@ -68,12 +70,41 @@ void add_conditions(Facts& facts, const std::string& key, const std::vector<Form
   if (!texts.empty()) facts[key] = join(texts, "; ");
 }
 
+class Sha256 final : public Digest {
+ public:
+  Sha256() {
+    if (!context_ || EVP_DigestInit(context_.get(), EVP_sha256()) != 1)
+      throw std::runtime_error("OpenSSL offers no SHA-256");
+  }
+
+  void add(std::string_view bytes) override {
+    EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size());
+  }
+
+  std::string finish() override {
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    EVP_DigestFinal(context_.get(), digest.data(), nullptr);
+    return fmt::format("{:02x}", fmt::join(digest, ""));
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(),
+                                                                   EVP_MD_CTX_free};
+};
+
 }  // namespace
 
 std::string sha256(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  Sha256 digest;
+  digest.add(bytes);
+  return digest.finish();
+}
+
+std::unique_ptr<Digest> make_sha256() { return std::make_unique<Sha256>(); }
+
+std::string hash_of(const InputFile& file) {
+  const std::string_view hash = file.referred_hash();
+  return hash.empty() ? sha256(file.bytes) : std::string(hash);
 }
 
 std::string model_fact(const ModelSpec& spec) {
@@ -148,7 +179,7 @@ std::map<std::string, std::string> input_file_hashes(const Sweep& sweep) {
   const auto add = [&](std::size_t variable, double value) {
     if (!names_files(sweep, variable, value)) return;
     for (const InputFile& file : sweep.settings.files_behind(variable, value))
-      hashes[file.origin] = sha256(file.bytes);
+      hashes[file.origin] = hash_of(file);
   };
   for (const std::size_t variable : sweep.constants()) add(variable, sweep.fixed[variable]);
   for (const Axis& axis : sweep.dimensions) {

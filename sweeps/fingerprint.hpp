@@ -32,4 +32,10 @@ Facts coordinate_facts(const Sweep& sweep);
 /// In hexadecimal.
 std::string sha256(std::string_view bytes);
 
+/// The same, for `InputFiles` to hash what it streams.
+std::unique_ptr<Digest> make_sha256();
+
+/// The SHA-256 of a file's contents, whether it is held or streamed.
+std::string hash_of(const InputFile& file);
+
 }  // namespace isopleth

@@ -8,6 +8,7 @@
 #include "models/core/text.hpp"
 #include "models/readers/decode.hpp"
 #include "sweeps/defaults.hpp"
+#include "sweeps/fingerprint.hpp"
 #include "sweeps/frame.hpp"
 #include "sweeps/requirement.hpp"
 #include "sweeps/rules.hpp"
@@ -172,7 +173,7 @@ void check_with_model(const Sweep& sweep) {
 }  // namespace
 
 Sweep read_sweep(SweepSource source, const Catalog& catalog) {
-  InputFiles files(std::move(source.files));
+  InputFiles files(std::move(source.files), make_sha256);
   const InputFile input = files.read(source.path);
   std::string text = decode_document(input);
   const CatalogEntry& model = model_of(input, catalog);

@@ -6,6 +6,12 @@
 namespace isopleth {
 
 inline constexpr std::size_t largest_file_mib = 256;
+/// A trace over the first size is streamed from its file, and never held or sent whole.
+inline constexpr std::size_t largest_held_trace_mib = 32;
+inline constexpr std::size_t largest_trace_gib = 64;
+inline constexpr std::size_t most_trace_rows = 100'000'000;
+/// With those of its copies.
+inline constexpr std::size_t most_trace_hashes = 1'000'000'000;
 /// TOML, and JSON that is not one object a line, take many times their size in memory.
 inline constexpr std::size_t largest_document_mib = 16;
 inline constexpr int deepest_nesting = 64;

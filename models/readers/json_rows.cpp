@@ -1,48 +1,125 @@
 #include "models/readers/json_rows.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <span>
 
 #include "models/core/error.hpp"
 #include "models/core/limits.hpp"
 #include "models/core/text.hpp"
 #include "models/readers/decode.hpp"
+#include "models/readers/flat_json.hpp"
 #include "models/readers/json_file.hpp"
 
 namespace isopleth {
 namespace {
 
-class RowBuilder {
- public:
-  explicit RowBuilder(const std::string& origin) : origin_(origin) {}
+using Fields = std::span<const JsonField>;
+/// With the object's line, or its place in an array.
+using VisitObject = std::function<void(Fields, std::size_t)>;
 
-  void add(const nlohmann::json& object, std::size_t line) {
-    if (!object.is_object())
-      throw InputError("{}:{}: each row must be a JSON object", origin_, line);
-    Table::Row& row = table_.rows.emplace_back(Table::Row{.line = line});
-    for (const auto& [key, value] : object.items()) {
-      const auto [column, is_new] = columns_.try_emplace(column_name(key), columns_.size());
-      if (is_new) table_.columns.push_back({.header = key, .name = column->first});
-      if (columns_.size() > most_columns)
-        throw InputError("{}:{}: the rows have over {} different keys", origin_, line,
-                         most_columns);
-      row.cells.resize(columns_.size());
-      if (!value.is_null())
-        row.cells[column->second] =
-            value.is_string() ? std::string(trim(value.get<std::string>())) : value.dump();
-    }
+void visit_object(const nlohmann::json& object, const std::string& origin, std::size_t line,
+                  const VisitObject& visit) {
+  if (!object.is_object()) throw InputError("{}:{}: each row must be a JSON object", origin, line);
+  std::deque<std::string> texts;
+  std::vector<JsonField> fields;
+  for (const auto& [key, value] : object.get_ref<const nlohmann::json::object_t&>()) {
+    std::string& text = texts.emplace_back();
+    if (!value.is_null()) text = value.is_string() ? value.get<std::string>() : value.dump();
+    fields.push_back({key, text});
   }
+  visit(fields, line);
+}
 
-  Table finish() && {
-    for (Table::Row& row : table_.rows) row.cells.resize(columns_.size());
-    return std::move(table_);
+bool has_an_object_a_line(std::string_view text) {
+  const std::string_view first_line = trim(trim(text).substr(0, trim(text).find('\n')));
+  return first_line.starts_with('{') && first_line.ends_with('}');
+}
+
+void for_each_object(const StreamedFile& file, const VisitObject& visit) {
+  std::string document;
+  std::vector<JsonField> fields;
+  std::size_t line = 0;
+  for_each_piece(file, [&](std::string_view text) {
+    if (line == 0 && (!document.empty() || !has_an_object_a_line(text))) {
+      // Enough of one that is too large for it to be refused.
+      if (document.size() <= largest_document_mib << 20) document += text;
+      return;
+    }
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+      end = std::min(text.find('\n', start), text.size());
+      const std::string_view row = trim(text.substr(start, end - start));
+      ++line;
+      if (split_flat_object(row, fields)) {
+        visit(fields, line);
+      } else if (!row.empty()) {
+        visit_object(parse_json({fmt::format("{}:{}", file.origin, line), row}), file.origin, line,
+                     visit);
+      }
+    }
+  });
+  if (line > 0) return;
+  const nlohmann::json whole = parse_json({file.origin, document});
+  if (!whole.is_array()) return visit_object(whole, file.origin, 1, visit);
+  for (const nlohmann::json& row : whole) visit_object(row, file.origin, ++line, visit);
+}
+
+/// The column of each key, in the order in which they first come, and within a row by spelling.
+class Keys {
+ public:
+  [[nodiscard]] const std::vector<Table::Column>& columns() const { return columns_; }
+
+  /// For each field. Rows nearly always have the keys of the row before.
+  const std::vector<std::size_t>& places_of(Fields fields) {
+    if (std::ranges::equal(fields, last_keys_, {}, &JsonField::key)) return last_places_;
+    last_keys_.clear();
+    for (const JsonField& field : fields) last_keys_.emplace_back(field.key);
+    std::vector<std::string> sorted = last_keys_;
+    std::ranges::sort(sorted);
+    for (const std::string& key : sorted) place_of(key);
+    last_places_.clear();
+    for (const std::string& key : last_keys_) last_places_.push_back(place_of(key));
+    return last_places_;
   }
 
  private:
-  const std::string& origin_;
-  Table table_;
-  std::map<std::string, std::size_t> columns_;
+  std::size_t place_of(const std::string& key) {
+    const auto [place, is_new] = places_.try_emplace(column_name(key), places_.size());
+    if (is_new) columns_.push_back({.header = key, .name = place->first});
+    return place->second;
+  }
+
+  std::vector<Table::Column> columns_;
+  std::map<std::string, std::size_t> places_;
+  std::vector<std::string> last_keys_;
+  std::vector<std::size_t> last_places_;
 };
+
+StreamedTable stream_json_rows(const StreamedFile& file) {
+  Keys keys;
+  std::size_t rows = 0;
+  for_each_object(file, [&](Fields fields, std::size_t line) {
+    ++rows;
+    keys.places_of(fields);
+    if (keys.columns().size() > most_columns)
+      throw InputError("{}:{}: the rows have over {} different keys", file.origin, line,
+                       most_columns);
+  });
+  return {keys.columns(), rows, [file, keys](const StreamedTable::Visit& visit) {
+            Keys known = keys;
+            Table::Row row{};
+            for_each_object(file, [&](Fields fields, std::size_t line) {
+              const std::vector<std::size_t>& places = known.places_of(fields);
+              row.line = line;
+              row.cells.resize(known.columns().size());
+              for (std::string& cell : row.cells) cell.clear();
+              for (std::size_t i = 0; i < fields.size(); ++i)
+                row.cells[places[i]] = trim(fields[i].value);
+              visit(row);
+            });
+          }};
+}
 
 }  // namespace
 
@@ -53,24 +130,10 @@ bool is_json(const InputFile& file) {
   return first != std::string_view::npos && (file.bytes[first] == '{' || file.bytes[first] == '[');
 }
 
-Table parse_json_rows(const InputFile& file) {
-  const std::string text = decode_text(file);
-  const std::string_view first_line = trim(trim(text).substr(0, trim(text).find('\n')));
-  RowBuilder rows(file.origin);
-  std::size_t line = 0;
-  if (first_line.starts_with('{') && first_line.ends_with('}')) {
-    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-      end = std::min(text.find('\n', start), text.size());
-      const std::string_view row = trim(std::string_view(text).substr(start, end - start));
-      ++line;
-      if (!row.empty()) rows.add(parse_json({fmt::format("{}:{}", file.origin, line), row}), line);
-    }
-  } else if (const nlohmann::json whole = parse_json(file); whole.is_array()) {
-    for (const nlohmann::json& row : whole) rows.add(row, ++line);
-  } else {
-    rows.add(whole, 1);
-  }
-  return std::move(rows).finish();
+Table parse_json_rows(const InputFile& file) { return stream_json_rows(streamed(file)).whole(); }
+
+StreamedTable stream_rows(const StreamedFile& file) {
+  return is_json({file.origin, file.start}) ? stream_json_rows(file) : stream_table(file);
 }
 
 }  // namespace isopleth

@@ -11,8 +11,8 @@ bool is_json(const InputFile& file);
 Table parse_json_rows(const InputFile& file);
 
 /// That, or a table of text.
-inline Table parse_rows(const InputFile& file) {
-  return is_json(file) ? parse_json_rows(file) : parse_table(file);
-}
+StreamedTable stream_rows(const StreamedFile& file);
+
+inline Table parse_rows(const InputFile& file) { return stream_rows(streamed(file)).whole(); }
 
 }  // namespace isopleth

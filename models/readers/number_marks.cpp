@@ -1,12 +1,11 @@
 #include "models/readers/number_marks.hpp"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include <boost/spirit/home/x3.hpp>
 
-#include "models/core/text.hpp"
+#include "models/core/error.hpp"
 
 namespace isopleth {
 namespace {
@@ -39,55 +38,43 @@ std::optional<std::string> read_with(std::string_view cell, char decimal) {
   return plain += rest;
 }
 
-/// Those that are more than digits, with their line.
-template <class Visit>
-void for_each_marked_cell(Table& table, const std::vector<std::string>& text_columns, Visit visit) {
-  std::vector<std::size_t> columns;
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    const std::string& name = table.columns[i].name;
-    if (!is_remark(name) && name != "hash_ids" && !index_of(text_columns, name))
-      columns.push_back(i);
-  }
-  for (Table::Row& row : table.rows) {
-    for (const std::size_t i : columns) {
-      if (std::ranges::any_of(row.cells[i], [](char c) { return c < '0' || c > '9'; }))
-        visit(row.cells[i], row.line);
-    }
-  }
+bool is_all_digits(std::string_view cell) {
+  return std::ranges::all_of(cell, [](char c) { return c >= '0' && c <= '9'; });
 }
 
 }  // namespace
 
-void use_plain_numbers(Table& table, char separator, const std::vector<std::string>& text_columns,
-                       const std::string& origin) {
-  bool has_points = false;
-  bool has_commas = false;
-  bool has_other_marks = false;
-  for_each_marked_cell(table, text_columns, [&](const std::string& cell, std::size_t /*line*/) {
-    const bool is_plain = std::ranges::none_of(
-        cell, [](char c) { return c == ',' || c == ' ' || c == '\'' || (c & 0x80) != 0; });
-    if (is_plain && has_points) return;
-    const std::optional<std::string> by_point = read_with(cell, '.');
-    const std::optional<std::string> by_comma = read_with(cell, ',');
-    has_points = has_points || (by_point && !by_comma);
-    has_commas = has_commas || (by_comma && !by_point);
-    has_other_marks = has_other_marks || (by_point && *by_point != cell);
-  });
-  if (!has_commas && !has_other_marks && (has_points || separator != ';')) return;
-  for_each_marked_cell(table, text_columns, [&](std::string& cell, std::size_t line) {
-    const std::optional<std::string> by_point = read_with(cell, '.');
-    const std::optional<std::string> by_comma = read_with(cell, ',');
-    if (!by_point || !by_comma || by_point == by_comma) {
-      cell = by_point.value_or(by_comma.value_or(cell));
-    } else if (has_points != has_commas && (has_points || separator != ',')) {
-      // Those who separate with commas do not group with points.
-      cell = has_points ? *by_point : *by_comma;
-    } else if (separator == ';' && !has_points && cell.find('.') != std::string::npos) {
-      throw InputError(
-          R"({}:{}: the point in "{}" could mark decimals or thousands; write {} or {}0)", origin,
-          line, cell, *by_comma, cell);
-    }
-  });
+void NumberMarks::learn_from(std::string_view cell) {
+  if (is_all_digits(cell)) return;
+  const bool is_plain = std::ranges::none_of(
+      cell, [](char c) { return c == ',' || c == ' ' || c == '\'' || (c & 0x80) != 0; });
+  if (is_plain && has_points_) return;
+  const std::optional<std::string> by_point = read_with(cell, '.');
+  const std::optional<std::string> by_comma = read_with(cell, ',');
+  has_points_ = has_points_ || (by_point && !by_comma);
+  has_commas_ = has_commas_ || (by_comma && !by_point);
+  has_other_marks_ = has_other_marks_ || (by_point && *by_point != cell);
+}
+
+void NumberMarks::learn_from(const NumberMarks& others) {
+  has_points_ = has_points_ || others.has_points_;
+  has_commas_ = has_commas_ || others.has_commas_;
+  has_other_marks_ = has_other_marks_ || others.has_other_marks_;
+}
+
+void NumberMarks::make_plain(std::string& cell, char separator) const {
+  if (is_all_digits(cell)) return;
+  const std::optional<std::string> by_point = read_with(cell, '.');
+  const std::optional<std::string> by_comma = read_with(cell, ',');
+  if (!by_point || !by_comma || by_point == by_comma) {
+    cell = by_point.value_or(by_comma.value_or(cell));
+  } else if (has_points_ != has_commas_ && (has_points_ || separator != ',')) {
+    // Those who separate with commas do not group with points.
+    cell = has_points_ ? *by_point : *by_comma;
+  } else if (separator == ';' && !has_points_ && cell.find('.') != std::string::npos) {
+    throw InputError(R"(the point in "{}" could mark decimals or thousands; write {} or {}0)", cell,
+                     *by_comma, cell);
+  }
 }
 
 }  // namespace isopleth

@@ -1,100 +1,16 @@
 #include "models/readers/table.hpp"
 
 #include <algorithm>
-#include <map>
-#include <memory>
 #include <span>
 
-#include <csv.h>
-
 #include "models/core/error.hpp"
-#include "models/core/limits.hpp"
 #include "models/core/text.hpp"
 #include "models/core/units.hpp"
-#include "models/readers/decode.hpp"
 #include "models/readers/number_marks.hpp"
+#include "models/readers/separated_rows.hpp"
 
 namespace isopleth {
 namespace {
-
-/// Titles and notes above the header are looked for among this many lines.
-constexpr std::size_t lines_sampled = 40;
-
-/// The separator that most lines have equally many of. Commas come last, since they may be decimal.
-char find_separator(std::string_view text) {
-  constexpr std::string_view separators = "\t;,";
-  return std::ranges::max(separators, {}, [&](char separator) {
-    std::map<std::size_t, std::size_t> lines_with;
-    std::size_t most = 0;
-    bool is_quoted = false;
-    for (std::size_t i = 0, count = 0, lines = 0; i <= text.size() && lines < lines_sampled; ++i) {
-      if (i == text.size() || (text[i] == '\n' && !is_quoted)) {
-        if (count > 0) most = std::max(most, ++lines_with[count]);
-        lines += i > 0 && text[i - 1] != '\n' ? 1 : 0;
-        count = 0;
-      } else if (text[i] == '"') {
-        is_quoted = !is_quoted;
-      } else if (text[i] == separator && !is_quoted) {
-        ++count;
-      }
-    }
-    return most;
-  });
-}
-
-struct RowCollector {
-  std::vector<Table::Row> rows;
-  std::vector<std::string> cells;
-  std::size_t line = 1;
-  bool is_too_wide = false;
-
-  static void on_cell(void* bytes, std::size_t size, void* self) {
-    const std::string_view cell(static_cast<const char*>(bytes), size);
-    std::vector<std::string>& cells = static_cast<RowCollector*>(self)->cells;
-    if (cells.size() <= most_columns) cells.emplace_back(trim(cell));
-  }
-
-  static void on_row(int /*terminator*/, void* self) {
-    auto& collector = *static_cast<RowCollector*>(self);
-    if (!std::ranges::all_of(collector.cells, &std::string::empty)) {
-      collector.is_too_wide = collector.cells.size() > most_columns;
-      collector.rows.push_back({.line = collector.line, .cells = collector.cells});
-    }
-    collector.cells.clear();
-  }
-};
-
-std::vector<Table::Row> split_rows(std::string_view text, char separator,
-                                   const std::string& origin) {
-  csv_parser parser{};
-  csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
-  const std::unique_ptr<csv_parser, decltype(&csv_free)> release(&parser, csv_free);
-  csv_set_delim(&parser, static_cast<unsigned char>(separator));
-  // libcsv would take a leading tab for padding, even where it is the separator.
-  csv_set_space_func(&parser, [](unsigned char c) { return static_cast<int>(c == ' '); });
-
-  RowCollector collector;
-  const auto bad_quotes = [&] {
-    return InputError(R"({}:{}: a quote is out of place; inside a quoted cell, write it as "")",
-                      origin, collector.line);
-  };
-  for (; !text.empty(); ++collector.line) {
-    const std::size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
-    if (csv_parse(&parser, text.data(), length, RowCollector::on_cell, RowCollector::on_row,
-                  &collector) != length) {
-      throw bad_quotes();
-    }
-    if (collector.is_too_wide)
-      throw InputError("{}:{}: this row has over {} cells, the limit for a table", origin,
-                       collector.line, most_columns);
-    text.remove_prefix(length);
-  }
-  --collector.line;
-  if (csv_fini(&parser, RowCollector::on_cell, RowCollector::on_row, &collector) != 0) {
-    throw bad_quotes();
-  }
-  return std::move(collector.rows);
-}
 
 std::size_t filled(const Table::Row& row) {
   return row.cells.size() - static_cast<std::size_t>(std::ranges::count(row.cells, ""));
@@ -120,24 +36,96 @@ std::size_t find_header(const std::vector<Table::Row>& rows) {
   return 0;
 }
 
-/// A column with no name and no values only spaces the others out.
-void drop_empty_columns(std::vector<Table::Row>& rows) {
-  for (std::size_t column = rows.front().cells.size(); column-- > 0;) {
-    const auto is_empty = [&](const Table::Row& row) {
-      return column >= row.cells.size() || row.cells[column].empty();
-    };
-    if (!std::ranges::all_of(rows, is_empty)) continue;
-    for (Table::Row& row : rows) {
-      if (column < row.cells.size())
-        row.cells.erase(row.cells.begin() + static_cast<std::ptrdiff_t>(column));
+/// What a first reading learns of a table: its header, the columns in use, and its number marks.
+class Survey {
+ public:
+  Survey(const StreamedFile& file, const std::vector<std::string>& text_columns) {
+    separator_ = for_each_separated_row(file, [&](const Table::Row& row) {
+      if (header_.line > 0) return add(row);
+      head_.push_back(row);
+      if (head_.size() == lines_sampled) settle_header();
+    });
+    if (head_.empty()) throw InputError("{} is empty; it needs a header row", file.origin);
+    if (header_.line == 0) settle_header();
+    name_columns(file.origin, text_columns);
+  }
+
+  [[nodiscard]] const std::vector<Table::Column>& columns() const { return columns_; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+
+  /// Leaves a cell for each column, and numbers in plain form. False for the header and above.
+  bool tidy(Table::Row& row, const std::string& origin) const {
+    if (row.line <= header_.line) return false;
+    drop_empty_columns(row.cells);
+    if (row.cells.size() != columns_.size()) {
+      throw InputError("{}:{}: this row has {}, but the header on line {} has {}", origin, row.line,
+                       counted(row.cells.size(), "cell"), header_.line, columns_.size());
+    }
+    if (marks_.are_plain(separator_)) return true;
+    at_line(origin, row.line, [&] {
+      for (const std::size_t i : of_numbers_) marks_.make_plain(row.cells[i], separator_);
+    });
+    return true;
+  }
+
+ private:
+  /// A column of the file, named or not.
+  struct Place {
+    bool is_used = false;
+    NumberMarks marks{};
+  };
+
+  void settle_header() {
+    const std::size_t header = find_header(head_);
+    header_ = head_[header];
+    for (const std::string& cell : header_.cells) places_.push_back({.is_used = !cell.empty()});
+    for (const Table::Row& row : std::span(head_).subspan(header + 1)) add(row);
+  }
+
+  void add(const Table::Row& row) {
+    ++rows_;
+    for (std::size_t i = 0; i < std::min(places_.size(), row.cells.size()); ++i) {
+      places_[i].is_used = places_[i].is_used || !row.cells[i].empty();
+      places_[i].marks.learn_from(row.cells[i]);
     }
   }
-}
 
-/// Spreadsheets pad rows with empty cells.
-void drop_padding(std::vector<std::string>& cells, std::size_t keep) {
-  while (cells.size() > keep && cells.back().empty()) cells.pop_back();
-}
+  void name_columns(const std::string& origin, const std::vector<std::string>& text_columns) {
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      if (!places_[i].is_used) continue;
+      std::string& text = header_.cells[i];
+      if (columns_.empty() && text.empty() && !index_of(header_.cells, "id")) text = "id";
+      Table::Column column = parse_header(text);
+      if (column.name.empty() || index_named(columns_, column.name)) {
+        throw InputError("{}:{}: column {} needs a name of its own, not \"{}\"", origin,
+                         header_.line, columns_.size() + 1, text);
+      }
+      if (!is_remark(column.name) && column.name != "hash_ids" &&
+          !index_of(text_columns, column.name)) {
+        of_numbers_.push_back(columns_.size());
+        marks_.learn_from(places_[i].marks);
+      }
+      columns_.push_back(std::move(column));
+    }
+  }
+
+  /// A column with no name and no values only spaces the others out, and spreadsheets pad rows.
+  void drop_empty_columns(std::vector<std::string>& cells) const {
+    for (std::size_t i = std::min(places_.size(), cells.size()); i-- > 0;) {
+      if (!places_[i].is_used) cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(i));
+    }
+    while (cells.size() > columns_.size() && cells.back().empty()) cells.pop_back();
+  }
+
+  std::vector<Table::Row> head_;
+  Table::Row header_{.line = 0};
+  std::vector<Place> places_;
+  std::size_t rows_ = 0;
+  char separator_ = 0;
+  std::vector<Table::Column> columns_;
+  std::vector<std::size_t> of_numbers_;
+  NumberMarks marks_;
+};
 
 }  // namespace
 
@@ -171,36 +159,20 @@ void keep_only(Table& table, const std::vector<std::string>& conditions) {
   }
 }
 
-Table parse_table(const InputFile& file, const std::vector<std::string>& text_columns) {
-  const std::string whole = decode_text(file);
-  const char separator = find_separator(whole);
-  Table table{.rows = split_rows(whole, separator, file.origin)};
-  if (table.rows.empty()) throw InputError("{} is empty; it needs a header row", file.origin);
-  table.rows.erase(table.rows.begin(),
-                   table.rows.begin() + static_cast<std::ptrdiff_t>(find_header(table.rows)));
-  drop_empty_columns(table.rows);
-  Table::Row header = table.rows.front();
-  table.rows.erase(table.rows.begin());
-
-  if (header.cells.front().empty() && !index_of(header.cells, "id")) header.cells.front() = "id";
-  for (const std::string& text : header.cells) {
-    Table::Column column = parse_header(text);
-    if (column.name.empty() || index_named(table.columns, column.name)) {
-      throw InputError("{}:{}: column {} needs a name of its own, not \"{}\"", file.origin,
-                       header.line, table.columns.size() + 1, text);
-    }
-    table.columns.push_back(std::move(column));
-  }
-  for (Table::Row& row : table.rows) {
-    drop_padding(row.cells, table.columns.size());
-    if (row.cells.size() != table.columns.size()) {
-      throw InputError("{}:{}: this row has {}, but the header on line {} has {}", file.origin,
-                       row.line, counted(row.cells.size(), "cell"), header.line,
-                       table.columns.size());
-    }
-  }
-  use_plain_numbers(table, separator, text_columns, file.origin);
+Table StreamedTable::whole() const {
+  Table table{.columns = columns};
+  table.rows.reserve(rows);
+  for_each_row([&](const Table::Row& row) { table.rows.push_back(row); });
   return table;
+}
+
+StreamedTable stream_table(const StreamedFile& file, const std::vector<std::string>& text_columns) {
+  const Survey survey(file, text_columns);
+  return {survey.columns(), survey.rows(), [file, survey](const StreamedTable::Visit& visit) {
+            for_each_separated_row(file, [&](Table::Row& row) {
+              if (survey.tidy(row, file.origin)) visit(row);
+            });
+          }};
 }
 
 }  // namespace isopleth

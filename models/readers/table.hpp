@@ -2,6 +2,7 @@
 // header are passed over, and numbers are given a decimal point.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,17 @@ struct Table {
   std::vector<Row> rows;
 };
 
+/// A table whose rows are read from its file each time that they are visited, and never held.
+struct StreamedTable {
+  using Visit = std::function<void(const Table::Row&)>;
+
+  std::vector<Table::Column> columns;
+  std::size_t rows = 0;
+  std::function<void(const Visit&)> for_each_row;
+
+  [[nodiscard]] Table whole() const;
+};
+
 /// "GPUs per island" is gpus_per_island.
 std::string column_name(std::string_view header);
 
@@ -41,18 +53,26 @@ Table::Column parse_header(std::string_view header);
 void keep_only(Table& table, const std::vector<std::string>& conditions);
 
 /// Nothing in `text_columns` is taken for a number.
-Table parse_table(const InputFile& file, const std::vector<std::string>& text_columns = {});
+StreamedTable stream_table(const StreamedFile& file,
+                           const std::vector<std::string>& text_columns = {});
 
-/// Puts the file and the line before the message of any `InputError` that `visit` throws.
+inline Table parse_table(const InputFile& file, const std::vector<std::string>& text_columns = {}) {
+  return stream_table(streamed(file), text_columns).whole();
+}
+
+/// Puts the file and the line before the message of any `InputError` that `action` throws.
+template <class Action>
+void at_line(const std::string& origin, std::size_t line, Action action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    throw InputError("{}:{}: {}", origin, line, error.what());
+  }
+}
+
 template <class Visit>
 void for_each_row(const Table& table, const std::string& origin, Visit visit) {
-  for (const Table::Row& row : table.rows) {
-    try {
-      visit(row);
-    } catch (const InputError& error) {
-      throw InputError("{}:{}: {}", origin, row.line, error.what());
-    }
-  }
+  for (const Table::Row& row : table.rows) at_line(origin, row.line, [&] { visit(row); });
 }
 
 /// Whether a column is only for people: `id`, `note`, or one that starts with `note_`.

@@ -108,17 +108,21 @@ DateOrder order_of(const std::vector<std::string_view>& texts) {
   return DateOrder::day_first;
 }
 
-Timestamp parse_timestamp(std::string_view text, DateOrder order) {
+Timestamp TimestampReader::read(std::string_view text) {
   const std::string_view written = date_part(trim(text));
-  const auto date = read_date(written, order);
+  if (written != date_) {
+    date_ = written;
+    midnight_.reset();
+    if (const auto date = read_date(written, order_); date && date->ok())
+      midnight_ = std::chrono::sys_seconds(std::chrono::sys_days(*date)).time_since_epoch().count();
+  }
   const auto time = read_time(std::string(trim(text).substr(written.size())));
-  if (!date || !date->ok() || !time) {
+  if (!midnight_ || !time) {
     throw InputError(
         R"("{}" is not a date with a year of four digits and a time to the second; write it as "2024-05-10 18:15:46.68")",
         text);
   }
-  const std::chrono::sys_seconds midnight = std::chrono::sys_days(*date);
-  return {midnight.time_since_epoch().count() + time->second, time->fraction};
+  return {*midnight_ + time->second, time->fraction};
 }
 
 int year_of(std::string_view date) {

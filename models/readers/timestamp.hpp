@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,7 +25,23 @@ enum class DateOrder { day_first, month_first };
 /// between them.
 DateOrder order_of(const std::vector<std::string_view>& texts);
 
-Timestamp parse_timestamp(std::string_view text, DateOrder order);
+/// Reads a date only when it differs from the one before, as it seldom does in a log.
+class TimestampReader {
+ public:
+  explicit TimestampReader(DateOrder order) : order_(order) {}
+
+  Timestamp read(std::string_view text);
+
+ private:
+  DateOrder order_;
+  std::string date_;
+  /// Of that date, if it is one.
+  std::optional<std::int64_t> midnight_;
+};
+
+inline Timestamp parse_timestamp(std::string_view text, DateOrder order) {
+  return TimestampReader(order).read(text);
+}
 
 /// Of a date in any order, so long as the year has four digits.
 int year_of(std::string_view date);

@@ -14,10 +14,10 @@ isopleth_library(serving
           deploy/launch/job.cpp deploy/launch/launcher.cpp deploy/launch/options.cpp
           deploy/launch/read_plan.cpp deploy/launch/routers.cpp deploy/launch/script.cpp
           deploy/launch/sglang.cpp deploy/launch/trtllm.cpp deploy/launch/vllm.cpp
-          event/cluster.cpp event/disaggregated.cpp event/paged_cache.cpp event/pool.cpp
-          event/rank.cpp event/replica.cpp event/results.cpp event/simulator.cpp
+          event/clients.cpp event/cluster.cpp event/disaggregated.cpp event/paged_cache.cpp
+          event/pool.cpp event/rank.cpp event/replica.cpp event/results.cpp event/simulator.cpp
           event/operated.cpp event/roster.cpp
-          event/steady_state.cpp event/switching.cpp event/token_gaps.cpp
+          event/steady_state.cpp event/switching.cpp event/tally.cpp event/token_gaps.cpp
           floor/floor.cpp floor/resources.cpp floor/triage.cpp floor/triage_command.cpp
           plan/cluster_plan.cpp plan/draft.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp
           plan/autoscaler.cpp plan/operation.cpp plan/setup.cpp
@@ -28,7 +28,8 @@ isopleth_library(serving
           results/bottleneck.cpp results/capacity.cpp results/diagnostics.cpp
           results/energy.cpp results/features.cpp results/intervals.cpp results/report_metrics.cpp
           workload/host_cache.cpp workload/load_curve.cpp
-          workload/load.cpp workload/prefix_cache.cpp workload/rounds.cpp workload/workload.cpp
+          workload/load.cpp workload/prefix_cache.cpp workload/rounds.cpp workload/trace_copies.cpp
+          workload/workload.cpp
   PUBLIC isopleth::core isopleth::machine isopleth::llm isopleth::readers isopleth::events
   PRIVATE Boost::headers)
 isopleth_embed(serving builtin_serving_profiles "serving profile" "profiles/*.toml")

@@ -57,8 +57,9 @@ def test_a_sweep_past_a_limit_is_refused(tmp_path, cause):
 def test_other_files_past_a_limit_are_refused(tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(10**11)
-    for endless in (tmp_path / "huge", "/dev/zero"):
-        assert "256 MiB" in refused("eval", "serving", "llm=qwen3-8b", f"trace={endless}")
+    for endless, limit in ((tmp_path / "huge", "64 GiB"), ("/dev/zero", "256 MiB")):
+        assert limit in refused("eval", "serving", "llm=qwen3-8b", f"trace={endless}")
+    assert "256 MiB" in refused("eval", "training", "--points", tmp_path / "huge")
     assert "deeper than 64" in refused("llm", write(tmp_path / "c.json", "[" * 10**6))
     assert "1000 cells" in refused("eval", "training", "--points",
                                    write(tmp_path / "t.csv", "a," * 10**7 + "\n"))

@@ -106,7 +106,7 @@ const std::map<std::string, Parser> parsers = {
      }},
     {"values", read_values},
     {"journal", read_journal},
-    {"trace", parse_trace},
+    {"trace", [](const InputFile& file) { read_trace(streamed(file)); }},
     {"kernels", parse_kernel_table},
     {"nccl", log_of(nccl_reader())},
     {"megatron", log_of(training::megatron_reader())},

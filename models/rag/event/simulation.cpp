@@ -88,18 +88,19 @@ class Simulation {
     const auto whole = [](double tokens) {
       return static_cast<std::int32_t>(std::max(1.0, std::round(tokens)));
     };
+    std::vector<Request> requests;
     while (std::ssize(questions_) < count) {
       questions_.push_back({.calls = &flow.questions[any(random)],
-                            .request = static_cast<RequestId>(workload_.requests.size())});
+                            .request = static_cast<RequestId>(requests.size())});
       for (const Call& call : *questions_.back().calls) {
         if (!is_llm(call.stage)) continue;
-        workload_.requests.push_back(
-            {.input = whole(call.input),
-             .output = whole(call.output * (1 + flow.spread * spread(random)))});
+        requests.push_back({.input = whole(call.input),
+                            .output = whole(call.output * (1 + flow.spread * spread(random)))});
         asked_by_.push_back(questions_.size() - 1);
       }
     }
-    run_log_.requests.resize(workload_.requests.size());
+    run_log_.requests = serving::Ledger<serving::Progress>(requests.size());
+    workload_.requests = SharedSpan(std::move(requests));
   }
 
   void finish_call(Question& question) {

@@ -196,7 +196,7 @@ WorkloadSummary::WorkloadSummary(const Pattern& pattern, std::uint64_t seed,
   } else {
     lattice_ = lattice_of(pattern);
   }
-  for (const Request& request : lattice_.empty() ? workload_.requests : lattice_) {
+  for (const Request& request : lattice_.empty() ? requests() : lattice_) {
     longest_request_ = std::max(longest_request_, last_context(request));
     all_tokens_ += real(last_context(request));
   }

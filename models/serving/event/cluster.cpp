@@ -44,7 +44,7 @@ class ColocatedPool : public Pool {
 
  private:
   bool brings_kv_;
-  std::vector<Progress>& requests_;
+  Ledger<Progress>& requests_;
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
@@ -61,7 +61,7 @@ void serve(const Scenario& scenario, Pools&& pools, RunLog& run_log) {
     if (workload.round_of(id) > 0 || std::ranges::all_of(workload.rounds_from(id), fits)) {
       pools.submit(id, now);
     } else {
-      clients.send_next(now);
+      clients.on_rejection(id, now);
     }
   };
   while (std::min(clients.next_arrival(), pools.next_event()) < unbounded) {

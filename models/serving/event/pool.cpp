@@ -71,10 +71,11 @@ std::size_t Pool::best_cached(RequestId id) const {
   return best;
 }
 
-/// Where its last round went, or else the rollout before it in its group.
+/// Where its last round went, or else its parent turn, or the rollout before it in its group.
 std::uint32_t Pool::rank_of_kin(RequestId id) const {
   const Workload& workload = run_log_->workload;
   if (workload.round_of(id) > 0) return rank_of_[id - 1];
+  if (workload.parent_of(id) != no_parent) return rank_of_[workload.parent_of(id)];
   return id / workload.rounds % workload.group > 0
              ? rank_of_[id - static_cast<RequestId>(workload.rounds)]
              : nowhere;

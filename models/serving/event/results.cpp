@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <span>
 #include <utility>
 
@@ -15,49 +14,6 @@ namespace {
 
 /// A limit is named once requests have waited on it for this share of the ranks' busy time.
 constexpr double binding_share = 0.2;
-
-Seconds ttft_of(const Progress& progress) { return progress.first_token - progress.sent; }
-
-Seconds tpot_of(const Progress& progress) {
-  return progress.generated > 1
-             ? (progress.finished - progress.first_token) / (progress.generated - 1)
-             : no_value;
-}
-
-/// Zero where it has no gaps, or nobody kept them.
-Seconds stall_of(const RunLog& run_log, std::size_t id) {
-  return run_log.gaps ? run_log.gaps->streams[id].longest_gap : 0;
-}
-
-Seconds reasoning_time(Count hidden_tokens, Seconds tpot) {
-  return hidden_tokens > 0 ? real(hidden_tokens) * tpot : 0;
-}
-
-/// An answer of one token has no TPOT to miss its target.
-bool is_within(const Targets& targets, Seconds ttft, Seconds tpot, Seconds stall) {
-  return ttft <= targets.ttft && !(tpot > targets.tpot) && stall <= targets.itl;
-}
-
-/// Reorders `values`. Each percentile is sought only among those above the one before.
-Latency latency_of(std::vector<Seconds>& values) {
-  if (values.empty()) return {};
-  Latency latency{.mean = std::accumulate(values.begin(), values.end(), 0.0) /
-                          real(std::ssize(values))};
-  auto settled = values.begin();
-  const auto percentile = [&](double share) {
-    const double place = share * real(std::ssize(values) - 1);
-    const auto below = values.begin() + static_cast<Count>(place);
-    std::nth_element(settled, below, values.end());
-    settled = below;
-    const Seconds above =
-        below + 1 == values.end() ? *below : *std::min_element(below + 1, values.end());
-    return std::lerp(*below, above, place - std::floor(place));
-  };
-  latency.p50 = percentile(0.5);
-  latency.p90 = percentile(0.9);
-  latency.p99 = percentile(0.99);
-  return latency;
-}
 
 /// Of the gaps that end while these rows arrive, or after that if they are the last.
 Seconds itl_p99(const RunLog& run_log, Rows rows) {
@@ -77,18 +33,15 @@ Limit binding_limit(const Activity& activity) {
   return Limit::none;
 }
 
-Report count_requests(const RunLog& run_log, std::size_t rows) {
-  const auto rounds = static_cast<std::size_t>(run_log.workload.rounds);
-  Report report{.duration = run_log.requests[rows - rounds].sent,
-                .switched_at = run_log.switched_at};
-  for (std::size_t id = 0; id < rows; ++id) {
-    const Progress& progress = run_log.requests[id];
-    report.preemptions += progress.preemptions;
-    if (!run_log.workload.is_last_round(id)) continue;
-    ++(std::isnan(progress.finished) ? report.rejected : report.completed);
-    if (progress.finished > report.duration) report.duration = progress.finished;
-  }
-  return report;
+Tally tally_of(const Scenario& scenario, const RunLog& run_log, std::size_t counted,
+               Rows measured) {
+  Tally tally = run_log.past.value_or(Tally{scenario.targets});
+  for (Times* times : {&tally.ttfts, &tally.tpots, &tally.wholes})
+    times->reserve(measured.last - measured.first);
+  for (std::size_t id = std::max(measured.first, tally.rows); id < measured.last; ++id)
+    tally.measure(run_log, id);
+  while (tally.rows < counted) tally.count(run_log);
+  return tally;
 }
 
 void add_activity(Report& report, const Activity& activity, Seconds span) {
@@ -116,50 +69,24 @@ Watts power_between(const RunLog& run_log, Rows rows) {
 
 Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t counted,
                  Rows measured) {
-  const Workload& workload = run_log.workload;
-  const auto rounds = static_cast<std::size_t>(workload.rounds);
-  Report report = count_requests(run_log, counted);
-  Throughput sums{.requests = real(static_cast<Count>((measured.last - measured.first) / rounds))};
-  std::vector<Seconds> ttfts;
-  std::vector<Seconds> tpots;
-  std::vector<Seconds> wholes;
-  std::vector<Seconds> answers;
-  std::vector<Seconds> stalls;
-  for (std::vector<Seconds>* values : {&ttfts, &tpots, &wholes})
-    values->reserve(measured.last - measured.first);
-  bool meets_targets = true;
-  for (std::size_t id = measured.first; id < measured.last; ++id) {
-    const Progress& progress = run_log.requests[id];
-    if (std::isnan(progress.finished)) continue;
-    const Seconds tpot = tpot_of(progress);
-    ttfts.push_back(ttft_of(progress));
-    if (!std::isnan(tpot)) tpots.push_back(tpot);
-    const Seconds stall = stall_of(run_log, id);
-    if (stall > 0) stalls.push_back(stall);
-    meets_targets = meets_targets && is_within(scenario.targets, ttfts.back(), tpot, stall);
-    sums.input_tokens += workload.requests[id].input;
-    sums.output_tokens += progress.generated;
-    report.hit_rate += progress.cached_tokens;
-    report.host_hit_rate += progress.host_tokens;
-    report.handover += progress.handover;
-    if (!workload.is_last_round(id)) continue;
-    wholes.push_back(progress.finished - run_log.requests[id + 1 - rounds].sent);
-    if (!workload.turns.empty())
-      answers.push_back(ttfts.back() + reasoning_time(workload.hidden(id), tpot));
-    if (std::exchange(meets_targets, true)) ++report.attainment;
-  }
-  if (wholes.empty()) return report;
-  sums.answers = real(std::ssize(wholes));
+  const auto rounds = static_cast<std::size_t>(run_log.workload.rounds);
+  Tally tally = tally_of(scenario, run_log, counted, measured);
+  Report report = tally.report;
+  report.switched_at = run_log.switched_at;
+  if (tally.wholes.size() == 0) return report;
+  Throughput& sums = tally.sums;
+  sums.requests = real(static_cast<Count>((measured.last - measured.first) / rounds));
+  sums.answers = static_cast<double>(tally.wholes.size());
   report.attainment /= sums.requests;
   report.hit_rate /= sums.input_tokens;
   report.host_hit_rate /= sums.input_tokens;
-  report.ttft = latency_of(ttfts);
-  report.tpot = latency_of(tpots);
-  report.e2e = latency_of(wholes);
+  report.ttft = tally.ttfts.latency();
+  report.tpot = tally.tpots.latency();
+  report.e2e = tally.wholes.latency();
   report.itl_p99 = itl_p99(run_log, measured);
-  report.stall_p99 = latency_of(stalls).p99;
-  report.answer = answers.empty() ? report.ttft : latency_of(answers);
-  report.handover /= real(std::ssize(ttfts));
+  report.stall_p99 = tally.stalls.latency().p99;
+  report.answer = tally.answers.size() == 0 ? report.ttft : tally.answers.latency();
+  report.handover /= static_cast<double>(tally.ttfts.size());
 
   if (measured.last < run_log.requests.size()) {
     const auto history = [&](std::size_t row) {
@@ -185,36 +112,15 @@ Report summarise(const Scenario& scenario, const RunLog& run_log, std::size_t co
 }
 
 void add_requests(History& history, const Targets& targets, const RunLog& run_log) {
-  const auto rounds = static_cast<std::size_t>(run_log.workload.rounds);
-  const std::vector<Progress>& requests = run_log.requests;
-  std::size_t first = 0;
-  for (std::size_t index = 0; index < history.times().count; ++index) {
-    Period& period = history.period(index);
-    std::vector<Seconds> ttfts;
-    std::vector<Seconds> tpots;
-    for (; first < requests.size() && history.times().at(requests[first].sent) <= index;
-         first += rounds) {
-      ++period.requests;
-      if (std::isnan(requests[first].finished)) continue;
-      period.waited += requests[first].admitted - requests[first].sent;
-      bool meets_targets = true;
-      for (std::size_t id = first; id < first + rounds; ++id) {
-        const Seconds tpot = tpot_of(requests[id]);
-        ttfts.push_back(ttft_of(requests[id]));
-        if (!std::isnan(tpot)) tpots.push_back(tpot);
-        meets_targets =
-            meets_targets && is_within(targets, ttfts.back(), tpot, stall_of(run_log, id));
-      }
-      if (meets_targets) ++period.attained;
-    }
-    if (!ttfts.empty()) period.ttft_p99 = latency_of(ttfts).p99;
-    if (!tpots.empty()) period.tpot_p99 = latency_of(tpots).p99;
-  }
+  PeriodTally tally = run_log.past_periods.value_or(PeriodTally(history, targets));
+  for (std::size_t id = run_log.past ? run_log.past->rows : 0; id < run_log.requests.size(); ++id)
+    tally.add(run_log, id);
+  history = std::move(tally).finish();
 }
 
 Records request_records(const RunLog& run_log, std::size_t counted) {
-  Records records{.lines = run_log.workload.lines};
-  records.lines.resize(std::min(counted, records.lines.size()));
+  const auto lines = run_log.workload.lines.first(std::min(counted, run_log.workload.lines.size()));
+  Records records{.lines = {lines.begin(), lines.end()}};
   for (const std::string& name :
        split("arrived_at num_prefill_tokens num_decode_tokens rejected replica queue_ms ttft_ms "
              "tpot_ms e2e_ms cached_tokens preemptions round kv_transfer_ms"))
@@ -229,8 +135,8 @@ Records request_records(const RunLog& run_log, std::size_t counted) {
          {run_log.requests[is_rejected ? id - static_cast<std::size_t>(round) : id].sent,
           real(request.input), real(request.output), is_rejected ? 1.0 : 0.0,
           is_rejected ? no_value : real(progress.replica),
-          (progress.admitted - progress.sent) / millisecond, ttft_of(progress) / millisecond,
-          tpot_of(progress) / millisecond, (progress.finished - progress.sent) / millisecond,
+          (progress.admitted - progress.sent) / millisecond, progress.ttft() / millisecond,
+          progress.tpot() / millisecond, (progress.finished - progress.sent) / millisecond,
           real(progress.cached_tokens), real(progress.preemptions), real(round),
           progress.handover / millisecond}) {
       (column++)->values.push_back(value);

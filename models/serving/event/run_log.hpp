@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "models/core/timeline.hpp"
+#include "models/serving/event/tally.hpp"
 #include "models/serving/event/token_gaps.hpp"
 #include "models/serving/plan/predictor.hpp"
 
@@ -34,6 +35,11 @@ struct Progress {
   std::int32_t cached_tokens = 0, host_tokens = 0;
   std::int32_t preemptions = 0;
   std::uint32_t replica = 0;
+
+  [[nodiscard]] Seconds ttft() const { return first_token - sent; }
+  [[nodiscard]] Seconds tpot() const {
+    return generated > 1 ? (finished - first_token) / (generated - 1) : no_value;
+  }
 };
 
 /// Sums over the iterations of all ranks.
@@ -71,7 +77,7 @@ struct Activity {
 
 struct RunLog {
   const Workload& workload;
-  std::vector<Progress> requests;
+  Ledger<Progress> requests{};
   std::uint64_t seed = 0;
   /// Of the pools that decode, and of one that does not.
   Activity activity{}, prefill_activity{};
@@ -84,11 +90,17 @@ struct RunLog {
   std::vector<Activity> history{};
   /// Where someone wants them, with a period for each of those arrivals.
   std::optional<TokenGaps> gaps{};
+  /// Where the ledgers roll: the sums over the rows that they may have forgotten.
+  std::optional<Tally> past{};
+  std::optional<PeriodTally> past_periods{};
 
+  /// A turn that waits for its parent is overtaken, and its mark made by the next to arrive.
   void note_arrival(RequestId id) {
-    if (id != history.size() * history_stride) return;
-    history.push_back(activity);
-    if (gaps) gaps->all.mark();
+    while (history.empty() ? id == 0
+                           : history_stride > 0 && id >= history.size() * history_stride) {
+      history.push_back(activity);
+      if (gaps) gaps->all.mark();
+    }
   }
 
   Activity& activity_of(Role role) { return role.decodes ? activity : prefill_activity; }

@@ -15,6 +15,9 @@
 namespace isopleth::serving {
 namespace {
 
+/// Of a trace, to find what the fleet can carry.
+constexpr Count most_sampled_rows = 500'000;
+
 class Simulator final : public Predictor {
  public:
   explicit Simulator(const EvaluatorOptions& options)
@@ -32,17 +35,7 @@ class Simulator final : public Predictor {
   Report serve(const Scenario& scenario) override {
     const Load& load = scenario.load;
     if (scenario.operation) return serve_over_time(scenario, *scenario.operation);
-    if (!load.is_endless()) {
-      const RunLog run_log = run(scenario, timeline_);
-      Report whole = report(scenario, run_log);
-      if (wants_hours_ && scenario.replays_hours()) {
-        History history(real(load.pattern.requests) / load.rate);
-        history.hold(scenario.size(), 0, unbounded);
-        add_requests(history, scenario.targets, run_log);
-        whole.history = std::make_shared<History>(history);
-      }
-      return whole;
-    }
+    if (!load.is_endless()) return serve_whole(scenario);
     Scenario longer = scenario;
     return lengthen(longer, [&](const RunLog& run_log, Rows rows, bool is_enough) {
       if (!is_enough) return std::optional<Report>();
@@ -64,6 +57,7 @@ class Simulator final : public Predictor {
     if (rate < most.rate() || rate >= most.link) return rate < most.rate();
     Scenario trial = scenario;
     trial.load.precision = Precision::usual;
+    trial.load.pattern = scenario.load.pattern.sampled(most_sampled_rows);
     // Past the end of a trace, its lengths arrive at random.
     trial.load.pattern.requests =
         std::max(first_try / trial.load.pattern.rounds, trial.load.pattern.trace_rows + 1);
@@ -107,6 +101,28 @@ class Simulator final : public Predictor {
     double rate = 0;
   };
 
+  Report serve_whole(const Scenario& scenario) {
+    const Load& load = scenario.load;
+    std::shared_ptr<History> history;
+    if (wants_hours_ && scenario.replays_hours()) {
+      history = std::make_shared<History>(real(load.pattern.requests) / load.rate);
+      history->hold(scenario.size(), 0, unbounded);
+    }
+    // A long run forgets the requests that are over, unless someone wants them one by one.
+    const bool rolls = load.pattern.requests * load.pattern.rounds > most_default_requests &&
+                       load.clients == 0 && records_ == nullptr && timeline_ == nullptr;
+    const auto simulate = [&](RunLog& log) {
+      if (rolls) log.past = Tally{scenario.targets};
+      if (rolls && history) log.past_periods.emplace(*history, scenario.targets);
+      run_cluster(scenario, log);
+    };
+    const RunLog run_log = run(scenario, timeline_, simulate, rolls);
+    Report whole = report(scenario, run_log);
+    if (history) add_requests(*history, scenario.targets, run_log);
+    whole.history = history;
+    return whole;
+  }
+
   Report serve_over_time(Scenario scenario, const Operation& operation) {
     Load& load = scenario.load;
     const LoadCurve curve = operation.curve_for(load);
@@ -140,13 +156,14 @@ class Simulator final : public Predictor {
   }
 
   template <class Simulate>
-  RunLog run(const Scenario& scenario, Timeline* timeline, const Simulate& simulate) {
+  RunLog run(const Scenario& scenario, Timeline* timeline, const Simulate& simulate,
+             bool rolls = false) {
     constexpr Count marks = 256;
     const Pattern& pattern = scenario.load.pattern;
-    RunLog run_log = ledger_for(scenario, served_);
+    RunLog run_log = ledger_for(scenario, served_, rolls);
     run_log.timeline = timeline;
     if (wants_gaps_ || scenario.targets.itl < unbounded)
-      run_log.gaps = {.streams = std::vector<TokenGaps::Stream>(run_log.requests.size())};
+      run_log.gaps = {.streams = Ledger<TokenGaps::Stream>(run_log.requests.size(), rolls)};
     run_log.meters_energy = meters_energy_;
     run_log.history_stride =
         static_cast<std::size_t>(pattern.rounds * (1 + pattern.requests / marks));
@@ -227,7 +244,7 @@ class Simulator final : public Predictor {
     constexpr Count replicas_that_share_prefixes = 16;
     Scenario flood = scenario.with_only(scenario.fleet);
     Fleet& fleet = flood.fleet;
-    Pattern& pattern = flood.load.pattern;
+    Pattern& pattern = flood.load.pattern = scenario.load.pattern.sampled(most_sampled_rows);
     const bool has_prefixes = pattern.trace != nullptr ? !pattern.trace->prefix_blocks.empty()
                                                        : pattern.prefix_tokens > 0;
     const bool routing_matters =
@@ -283,9 +300,8 @@ class Simulator final : public Predictor {
         real(std::max<Count>(1, pattern.shortest(pattern.input) - pattern.prefix_tokens));
     if (pattern.trace != nullptr) {
       prompt = 0;
-      for (const Request& request :
-           std::span(pattern.trace->requests).first(static_cast<std::size_t>(pattern.trace_rows)))
-        prompt += request.input / real(pattern.trace_rows);
+      const std::span<const Request> recorded = pattern.recorded();
+      for (const Request& request : recorded) prompt += request.input / real(std::ssize(recorded));
       prompt /= 2;
     }
     const double in_a_batch = role.decodes ? unbounded : 2 * fleet.engine.max_tokens / prompt;
@@ -295,11 +311,11 @@ class Simulator final : public Predictor {
                    real(fleet.engine.max_sequences)));
   }
 
-  RunLog ledger_for(const Scenario& scenario, Made& made) const {
+  RunLog ledger_for(const Scenario& scenario, Made& made, bool rolls = false) const {
     if (scenario.load.pattern != made.pattern)
       made = {scenario.load.pattern, make_workload(scenario.load.pattern, seed_)};
     return {.workload = made.workload,
-            .requests = std::vector<Progress>(made.workload.requests.size()),
+            .requests = Ledger<Progress>(made.workload.requests.size(), rolls),
             .seed = seed_};
   }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "models/serving/event/ledger.hpp"
 #include "models/serving/event/stretch.hpp"
 
 namespace isopleth::serving {
@@ -48,7 +49,7 @@ struct TokenGaps {
   };
 
   /// For each request.
-  std::vector<Stream> streams;
+  Ledger<Stream> streams;
   GapHistogram all{};
 
   /// One request's, on its own.

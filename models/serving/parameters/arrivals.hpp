@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "models/core/error.hpp"
+#include "models/core/limits.hpp"
 #include "models/core/text.hpp"
+#include "models/readers/trace_file.hpp"
 #include "models/serving/parameters/stages.hpp"
 #include "models/serving/workload/load.hpp"
 
@@ -24,6 +26,7 @@ struct ArrivalSettings {
   /// Of the gaps between arrivals, over the square of their mean.
   double gap_variance = 1;
   double rate_scale = 1;
+  Count trace_copies = 1;
   std::optional<Measure> measure;
 };
 
@@ -32,13 +35,13 @@ class ArrivalParameters {
 
   static Trace load_trace(const std::string& name, const std::filesystem::path& folder,
                           InputFiles& files) {
-    return parse_trace(files.read(folder / name));
+    return read_trace(files.stream(folder / name));
   }
 
   Key<Count> requests_ = group_.add_count(
       load_stage, most_requests,
       {.name = "requests",
-       .meaning = "Requests in the run; of a trace, the first ones",
+       .meaning = "Requests in the run; of a trace, the first ones, in each copy",
        .otherwise =
            "all of a trace; ten or more for each client; or at a rate, enough for a steady state",
        .follows = {"trace", "concurrency", "request_rate", "output_len"}});
@@ -76,7 +79,7 @@ class ArrivalParameters {
   SourceKey<Trace> trace = group_.add_source<Trace>(
       load_stage, load_trace,
       {.name = "trace",
-       .meaning = "A file of requests in the format of Azure, Mooncake, BurstGPT or Vidur",
+       .meaning = "A file of requests in the format of Azure, Bailian, Mooncake, BurstGPT or Vidur",
        .otherwise = "a synthetic workload",
        .is_circumstance = true});
 
@@ -88,6 +91,13 @@ class ArrivalParameters {
                    .maximum = 1e9,
                    .fallback = "1",
                    .is_circumstance = true});
+  Key<Count> trace_copies_ = group_.add_count(
+      load_stage, most_requests,
+      {.name = "trace_copies",
+       .meaning = "Independent copies of the trace over the same time, each with its own prefixes "
+                  "and offset",
+       .fallback = "1",
+       .is_circumstance = true});
   Key<Measure> measure_ = group_.add<Measure>(
       load_stage,
       {.name = "measure",
@@ -106,6 +116,7 @@ class ArrivalParameters {
             .rate = point.find(request_rate_),
             .gap_variance = point[arrivals_] == Arrivals::constant ? 0 : 1 / point[burstiness_],
             .rate_scale = point[rate_scale_],
+            .trace_copies = point[trace_copies_],
             .measure = point.find(measure_)};
   }
 
@@ -122,8 +133,8 @@ class ArrivalParameters {
     if (recorded == nullptr) return;
     if (recorded->has_arrivals && is_driven) {
       throw InputError(
-          "the trace has its own arrivals, so {} does not go with it; use rate_scale to change its "
-          "rate",
+          "the trace has its own arrivals, so {} does not go with it; use rate_scale or "
+          "trace_copies to change its rate",
           point.has(concurrency_) ? "concurrency" : "request_rate");
     }
     if (!recorded->has_arrivals && !is_driven)
@@ -133,21 +144,21 @@ class ArrivalParameters {
       throw InputError("requests = {} is more than the trace's {}; lower it, or leave it out",
                        point[requests_], recorded->requests.size());
     }
+    if (recorded->has_arrivals) check_size(point, *recorded);
   }
 
   void explain(Explanation& result, const Point& point, const Load& load) const {
     const bool is_replay = load.pattern.is_replay();
-    if (!load.is_endless()) result.follow(requests_, load.pattern.requests);
+    if (!load.is_endless()) result.follow(requests_, load.pattern.requests / load.pattern.copies);
     result.follow(measure_, load.is_steady ? Measure::steady : Measure::whole_run);
     result.moot_if(load.is_one_batch(), "all requests start at once", measure_);
     if (load.clients > 0 && !is_replay && load.pattern.group == 0)
       result.follow(concurrency_, load.clients);
-    result.moot_if(!is_replay, "there is no trace with arrivals", rate_scale_);
+    result.moot_if(!is_replay, "there is no trace with arrivals", rate_scale_, trace_copies_);
     result.moot_if(!point.has(request_rate_), "there is no request_rate", arrivals_, burstiness_);
     result.moot_if(point.has(request_rate_) && point[arrivals_] == Arrivals::constant,
                    "arrivals are constant", burstiness_);
-    if (load.pattern.trace != nullptr)
-      note_trace(result, *load.pattern.trace, load.pattern.requests);
+    if (load.pattern.trace != nullptr) note_trace(result, load.pattern);
   }
 
   void explain_no_count(Explanation& result, const char* because) const {
@@ -158,7 +169,25 @@ class ArrivalParameters {
   }
 
  private:
-  static void note_trace(Explanation& result, const Trace& recorded, Count requests) {
+  void check_size(const Point& point, const Trace& recorded) const {
+    const Count rows = point.value_or(requests_, std::ssize(recorded.requests));
+    const Count copies = point[trace_copies_];
+    if (real(rows) * real(copies) > most_requests) {
+      throw InputError(
+          "the trace's {} times trace_copies = {} is over the limit of {} requests; use fewer "
+          "copies, or only the first rows with requests",
+          counted(static_cast<std::size_t>(rows), "row"), copies, readable_number(most_requests));
+    }
+    const double hashes = real(std::ssize(recorded.prefix_blocks)) * real(rows * copies) /
+                          real(std::ssize(recorded.requests));
+    if (hashes > most_trace_hashes) {
+      throw InputError("trace_copies = {} gives over {}, the limit; use fewer copies", copies,
+                       counted(most_trace_hashes, "hash_id"));
+    }
+  }
+
+  static void note_trace(Explanation& result, const Pattern& pattern) {
+    const Trace& recorded = *pattern.trace;
     result.note_if(
         true, "The trace is in {}'s format, with {}{}.", recorded.format,
         counted(recorded.requests.size(), "request"),
@@ -169,7 +198,12 @@ class ArrivalParameters {
     result.note_if(recorded.rows_short_of_hashes > 0,
                    "In {}, hash_ids cover only the start of the prompt, at {} tokens each.",
                    counted(recorded.rows_short_of_hashes, "row"), recorded.prefix_block_tokens);
-    result.note_if(requests > std::ssize(recorded.requests),
+    result.note_if(!recorded.parents.empty() && recorded.has_arrivals,
+                   "In events, a later turn of a conversation waits for its parent's answer.");
+    result.note_if(recorded.orphans > 0,
+                   "Taken as first turns, since their parents are not in the trace: {}.",
+                   counted(recorded.orphans, "row"));
+    result.note_if(pattern.requests > pattern.trace_rows,
                    "The trace starts over until there are enough requests.");
   }
 };

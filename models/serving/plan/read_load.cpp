@@ -41,7 +41,9 @@ Load read_arrivals(const Point& point, const Trace* trace) {
   if (trace != nullptr) load.pattern.trace_rows = std::min(requests, std::ssize(trace->requests));
   if (arrivals.rate) return load.at_rate(*arrivals.rate);
   if (is_replay) {
-    const double rate = recorded_rate(*trace, requests) * arrivals.rate_scale;
+    const Count copies = load.pattern.copies = arrivals.trace_copies;
+    const double rate = recorded_rate(*trace, requests) * arrivals.rate_scale * real(copies);
+    requests = load.pattern.trace_rows *= copies;
     if (std::isfinite(rate)) return load.at_rate(rate);
   }
   // Requests that all arrive at once are a client for each.

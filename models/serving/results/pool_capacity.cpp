@@ -46,8 +46,9 @@ Scenario in_steady_state(Scenario scenario) {
   load.is_counted = false;
   load.is_steady = true;
   if (load.pattern.trace != nullptr) {
+    load.pattern = load.pattern.sampled(most_rows);
     load.pattern.ignores_arrivals = true;
-    load.pattern.requests = load.pattern.trace_rows = std::min(load.pattern.trace_rows, most_rows);
+    load.pattern.requests = load.pattern.trace_rows;
   }
   load = load.at_rate(load.rate);
   return scenario;

@@ -22,7 +22,8 @@ Generated generate(const Pattern& pattern, Count visible, double share, double d
           static_cast<std::int32_t>(std::min<Count>(all - 1, std::llround(hidden)))};
 }
 
-void unfold_rounds(Workload& workload, const Pattern& pattern, std::uint64_t seed) {
+std::vector<Workload::Turn> unfold_rounds(TraceRows& workload, const Pattern& pattern,
+                                          std::uint64_t seed) {
   boost::random::mt19937_64 random(seed);
   boost::random::normal_distribution<double> normal;
   boost::random::exponential_distribution<double> exponential;
@@ -30,9 +31,9 @@ void unfold_rounds(Workload& workload, const Pattern& pattern, std::uint64_t see
   const auto spread = [&](Count figure) {
     return std::max<Count>(1, std::llround(real(figure) * (1 - pattern.spread * uniform(random))));
   };
-  workload.rounds = pattern.rounds;
+  std::vector<Workload::Turn> turns;
   const std::vector<Request> requests = std::exchange(workload.requests, {});
-  const std::vector<std::size_t> lines = std::exchange(workload.lines, {});
+  const std::vector<std::uint32_t> lines = std::exchange(workload.lines, {});
   for (std::size_t i = 0; i < requests.size(); ++i) {
     Request round = requests[i];
     const Count last_figure = pattern.trace != nullptr ? round.output : pattern.output;
@@ -44,12 +45,13 @@ void unfold_rounds(Workload& workload, const Pattern& pattern, std::uint64_t see
           generate(pattern, visible, real(visible) / real(figure), normal(random));
       round.output = all;
       workload.requests.push_back(round);
-      workload.turns.push_back({hidden, static_cast<float>(pattern.pause * exponential(random))});
+      turns.push_back({hidden, static_cast<float>(pattern.pause * exponential(random))});
       if (!lines.empty()) workload.lines.push_back(lines[i]);
       if (left > 0)
         round.input += all - hidden + static_cast<std::int32_t>(spread(pattern.round_input));
     }
   }
+  return turns;
 }
 
 }  // namespace isopleth::serving

@@ -18,6 +18,7 @@ struct Generated {
 Generated generate(const Pattern& pattern, Count visible, double share, double deviations);
 
 /// Replaces each request by its rounds, with their reasoning, their tails and their pauses.
-void unfold_rounds(Workload& workload, const Pattern& pattern, std::uint64_t seed);
+std::vector<Workload::Turn> unfold_rounds(TraceRows& workload, const Pattern& pattern,
+                                          std::uint64_t seed);
 
 }  // namespace isopleth::serving

@@ -10,6 +10,7 @@
 #include <boost/random/uniform_int_distribution.hpp>
 
 #include "models/serving/workload/rounds.hpp"
+#include "models/serving/workload/trace_copies.hpp"
 
 namespace isopleth::serving {
 namespace {
@@ -20,7 +21,7 @@ boost::random::mt19937_64 stream(std::uint64_t seed, Stream which) {
   return boost::random::mt19937_64(seed << 2 | static_cast<std::uint64_t>(which));
 }
 
-void draw_lengths(Trace& workload, const Pattern& pattern, std::uint64_t seed) {
+void draw_lengths(TraceRows& workload, const Pattern& pattern, std::uint64_t seed) {
   auto random = stream(seed, Stream::lengths);
   const boost::random::uniform_int_distribution<Count> input(pattern.shortest(pattern.input),
                                                              pattern.input);
@@ -32,10 +33,9 @@ void draw_lengths(Trace& workload, const Pattern& pattern, std::uint64_t seed) {
   }
 }
 
-void draw_prefixes(Trace& workload, const Pattern& pattern, std::uint64_t seed) {
+void draw_prefixes(TraceRows& workload, const Pattern& pattern, std::uint64_t seed) {
   auto random = stream(seed, Stream::prefixes);
   const boost::random::uniform_int_distribution<Count> prefix(1, pattern.prefixes);
-  workload.prefix_block_tokens = static_cast<std::int32_t>(pattern.prefix_tokens);
   for (Request& request : workload.requests) {
     request.first_block = static_cast<std::uint32_t>(workload.prefix_blocks.size());
     request.blocks = request.input >= pattern.prefix_tokens ? 1 : 0;
@@ -44,12 +44,9 @@ void draw_prefixes(Trace& workload, const Pattern& pattern, std::uint64_t seed) 
 }
 
 /// The requests of a group get the prompt of its first, in blocks that they all share.
-void share_prompts(Trace& workload, const Pattern& pattern) {
-  constexpr Count blocks_in_a_prompt = 32;
-  const Count block = std::max<Count>(1, pattern.input / blocks_in_a_prompt);
+void share_prompts(TraceRows& workload, const Pattern& pattern, Count block) {
   const Count common = pattern.prefix_tokens / block;
   const std::vector<std::uint32_t> beginnings = std::exchange(workload.prefix_blocks, {});
-  workload.prefix_block_tokens = static_cast<std::int32_t>(block);
   const auto group = static_cast<std::size_t>(pattern.group);
   for (std::size_t first = 0; first < workload.requests.size(); first += group) {
     const std::int32_t input = workload.requests[first].input;
@@ -69,7 +66,7 @@ void share_prompts(Trace& workload, const Pattern& pattern) {
 }
 
 /// Gaps follow a gamma distribution, as in vLLM's benchmark.
-void draw_arrivals(Trace& workload, double gap_variance, std::uint64_t seed) {
+void draw_arrivals(TraceRows& workload, double gap_variance, std::uint64_t seed) {
   auto random = stream(seed, Stream::arrivals);
   const double variance = gap_variance > 0 ? gap_variance : 1;
   boost::random::gamma_distribution<double> gap(1 / variance, variance);
@@ -80,18 +77,37 @@ void draw_arrivals(Trace& workload, double gap_variance, std::uint64_t seed) {
   }
 }
 
-/// A request that comes again has the same lengths, but is another text.
-void copy_trace(Trace& workload, const Trace& trace, std::size_t rows) {
-  workload.prefix_block_tokens = trace.prefix_block_tokens;
-  for (std::size_t i = 0; i < workload.requests.size(); ++i) {
-    Request& request = workload.requests[i] = trace.requests[i % rows];
-    const std::span<const std::uint32_t> prefix = prefix_of(trace, request);
-    request.first_block = static_cast<std::uint32_t>(workload.prefix_blocks.size());
-    for (const std::uint32_t block : prefix)
-      workload.prefix_blocks.push_back(
-          static_cast<std::uint32_t>(block + i / rows * trace.prefix_blocks.size()));
-    workload.lines.push_back(trace.lines[i % rows]);
+TraceRows draw_requests(Workload& workload, const Pattern& pattern, std::uint64_t seed) {
+  constexpr Count blocks_in_a_prompt = 32;
+  const Count block = pattern.group > 0 ? std::max<Count>(1, pattern.input / blocks_in_a_prompt)
+                                        : pattern.prefix_tokens;
+  workload.prefix_block_tokens = static_cast<std::int32_t>(block);
+  TraceRows rows{.requests = std::vector<Request>(static_cast<std::size_t>(pattern.requests))};
+  draw_lengths(rows, pattern, seed);
+  if (pattern.prefix_tokens > 0) draw_prefixes(rows, pattern, seed);
+  if (pattern.group > 0) {
+    share_prompts(rows, pattern, block);
+  } else if (pattern.prefix_tokens > 0 && pattern.warm_cache) {
+    workload.warm_prefixes = pattern.prefixes;
   }
+  draw_arrivals(rows, pattern.gap_variance, seed);
+  return rows;
+}
+
+bool is_as_recorded(const Pattern& pattern) {
+  return pattern.is_replay() && pattern.sampled_from == 0 &&
+         (pattern.requests == pattern.trace_rows || pattern.loops);
+}
+
+TraceRows replay_requests(const Pattern& pattern, std::uint64_t seed) {
+  // The streams of `stream` are all taken, and those of seeds this high are free.
+  constexpr std::uint64_t for_offsets = std::uint64_t{1} << 61U;
+  TraceRows rows = lay_copies(pattern, stream(seed ^ for_offsets, Stream::arrivals)());
+  start_over(rows, static_cast<std::size_t>(pattern.requests));
+  if (!is_as_recorded(pattern)) rows.parents = {};
+  if (!is_as_recorded(pattern) || pattern.recorded().back().arrival == 0)
+    draw_arrivals(rows, pattern.gap_variance, seed);
+  return rows;
 }
 
 }  // namespace
@@ -106,8 +122,7 @@ std::pair<Count, Count> Pattern::contexts() const {
                   Request{.input = static_cast<std::int32_t>(input),
                           .output = static_cast<std::int32_t>(output)}};
   if (trace != nullptr) {
-    const auto [least, greatest] = std::ranges::minmax(
-        std::span(trace->requests).first(static_cast<std::size_t>(trace_rows)), {}, last_context);
+    const auto [least, greatest] = std::ranges::minmax(recorded(), {}, last_context);
     ends = {least, greatest};
   }
   const auto context = [&](const Request& request, double share, double deviations) {
@@ -123,43 +138,45 @@ std::pair<Count, Count> Pattern::contexts() const {
 Count Pattern::longest_prompt() const {
   if (rounds > 1) return contexts().second;
   if (trace == nullptr) return input;
-  return std::ranges::max(std::span(trace->requests).first(static_cast<std::size_t>(trace_rows)),
-                          {}, &Request::input)
-      .input;
+  return std::ranges::max(recorded(), {}, &Request::input).input;
+}
+
+std::span<const Request> Pattern::recorded() const {
+  const Count rows = sampled_from > 0 ? sampled_from : (trace_rows + copies - 1) / copies;
+  return trace->requests.first(static_cast<std::size_t>(rows));
+}
+
+/// Copies are given up before rows are, since a stretch lacks the reuse between distant rows.
+Pattern Pattern::sampled(Count most_rows) const {
+  if (trace_rows <= most_rows) return *this;
+  Pattern sample = *this;
+  const Count rows = std::ssize(recorded());
+  sample.copies = std::max<Count>(1, most_rows / rows);
+  sample.requests = sample.trace_rows = std::min(most_rows, sample.copies * rows);
+  if (rows > most_rows) sample.sampled_from = rows;
+  return sample;
 }
 
 double recorded_rate(const Trace& trace, Count requests) {
-  const Seconds span = trace.requests.at(static_cast<std::size_t>(requests - 1)).arrival;
-  return span > 0 ? real(requests - 1) / span : unbounded;
+  if (requests == std::ssize(trace.requests)) return trace.rate;
+  const Seconds span = trace.requests[static_cast<std::size_t>(requests - 1)].arrival;
+  return span > 0 ? real(requests - 1) / span * trace.rate : unbounded;
 }
 
 Workload make_workload(const Pattern& pattern, std::uint64_t seed) {
-  Workload workload{{.requests = std::vector<Request>(static_cast<std::size_t>(pattern.requests))}};
+  Workload workload{pattern.trace != nullptr ? *pattern.trace : Trace{}};
   workload.group = std::max<Count>(1, pattern.group);
-  if (pattern.trace != nullptr) {
-    copy_trace(workload, *pattern.trace, static_cast<std::size_t>(pattern.trace_rows));
-  } else {
-    draw_lengths(workload, pattern, seed);
-    if (pattern.prefix_tokens > 0) draw_prefixes(workload, pattern, seed);
-    if (pattern.group > 0) {
-      share_prompts(workload, pattern);
-    } else if (pattern.prefix_tokens > 0 && pattern.warm_cache) {
-      workload.warm_prefixes = pattern.prefixes;
-    }
+  if (is_as_recorded(pattern) && pattern.is_plain() && pattern.copies == 1 &&
+      pattern.requests == pattern.trace_rows && pattern.requests == std::ssize(workload.requests) &&
+      workload.rate < unbounded)
+    return workload;
+  TraceRows rows = pattern.trace != nullptr ? replay_requests(pattern, seed)
+                                            : draw_requests(workload, pattern, seed);
+  if (!pattern.is_plain()) {
+    workload.rounds = pattern.rounds;
+    workload.turns = unfold_rounds(rows, pattern, stream(seed, Stream::rounds)());
   }
-  const bool is_as_recorded =
-      pattern.is_replay() && (pattern.requests == pattern.trace_rows || pattern.loops);
-  const double rate =
-      is_as_recorded ? recorded_rate(*pattern.trace, pattern.trace_rows) : unbounded;
-  if (rate < unbounded) {
-    Count row = 0;
-    for (Request& request : workload.requests)
-      request.arrival =
-          request.arrival * rate + real(row++ / pattern.trace_rows * pattern.trace_rows);
-  } else {
-    draw_arrivals(workload, pattern.gap_variance, seed);
-  }
-  if (!pattern.is_plain()) unfold_rounds(workload, pattern, stream(seed, Stream::rounds)());
+  workload.set_rows(std::move(rows));
   return workload;
 }
 

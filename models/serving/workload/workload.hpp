@@ -5,7 +5,7 @@
 #include <span>
 
 #include "models/core/parameter.hpp"
-#include "models/readers/trace_file.hpp"
+#include "models/readers/trace.hpp"
 
 namespace isopleth::serving {
 
@@ -15,8 +15,12 @@ struct Pattern {
   /// Gives the lengths, and the arrivals if it has them; null for a synthetic workload.
   const Trace* trace = nullptr;
   Count requests = 0;
-  /// How many of the trace's first requests are used. They start over when they run out.
+  /// How many of the trace's first requests are used, summed over its copies. They start over when
+  /// they run out.
   Count trace_rows = 0;
+  Count copies = 1;
+  /// If not zero, the rows are not the first, but stretches from all over this many.
+  Count sampled_from = 0;
   /// Whether a trace's arrivals then start over too, a mean gap after the last. Otherwise all the
   /// requests of a run that is longer than its trace arrive at random.
   bool loops = false;
@@ -55,6 +59,12 @@ struct Pattern {
     return trace != nullptr && trace->has_arrivals && !ignores_arrivals;
   }
 
+  /// The rows of the file that each copy is made from.
+  [[nodiscard]] std::span<const Request> recorded() const;
+
+  /// With no more than `most_rows` of its trace, which stand for the lengths and the reuse of all.
+  [[nodiscard]] Pattern sampled(Count most_rows) const;
+
   /// Whether each request is one round with the lengths given.
   [[nodiscard]] bool is_plain() const {
     return rounds == 1 && reasoning == 0 && output_sigma == 0 &&
@@ -71,6 +81,7 @@ struct Pattern {
 };
 
 /// A trace with a row for each round. A request's rounds stand together, and all have its arrival.
+/// `parents` is by request, and not by round.
 struct Workload : Trace {
   struct Turn {
     std::int32_t hidden = 0;
@@ -91,7 +102,13 @@ struct Workload : Trace {
   }
   [[nodiscard]] bool is_last_round(std::size_t row) const { return round_of(row) == rounds - 1; }
   [[nodiscard]] std::span<const Request> rounds_from(std::size_t first) const {
-    return std::span(requests).subspan(first, static_cast<std::size_t>(rounds));
+    return requests.subspan(first, static_cast<std::size_t>(rounds));
+  }
+  /// The last round of the turn whose answer a first round waits for, or `no_parent`.
+  [[nodiscard]] std::uint32_t parent_of(std::size_t row) const {
+    if (parents.empty()) return no_parent;
+    const auto each = static_cast<std::uint32_t>(rounds);
+    return parents[row / each] == no_parent ? no_parent : (parents[row / each] + 1) * each - 1;
   }
   [[nodiscard]] Count hidden(std::size_t row) const {
     return turns.empty() ? 0 : turns[row].hidden;
@@ -102,12 +119,9 @@ struct Workload : Trace {
 double recorded_rate(const Trace& trace, Count requests);
 
 /// As a trace whose arrivals come at one a second on average. The stream of each quantity depends
-/// on the seed alone, so a longer workload begins with a shorter one.
+/// on the seed alone, so a longer workload begins with a shorter one. A whole trace that is played
+/// as recorded is shared, and not copied.
 Workload make_workload(const Pattern& pattern, std::uint64_t seed);
-
-inline std::span<const std::uint32_t> prefix_of(const Trace& workload, const Request& request) {
-  return std::span(workload.prefix_blocks).subspan(request.first_block, request.blocks);
-}
 
 /// The longest context that a request reaches: its last token is never fed back.
 inline Count last_context(const Request& request) {

@@ -1,0 +1,87 @@
+// The sums and the latencies of a run's requests, taken one row after another.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "models/serving/plan/scenario.hpp"
+#include "models/serving/results/history.hpp"
+#include "models/serving/results/report.hpp"
+
+namespace isopleth::serving {
+
+struct RunLog;
+
+/// Up to about a million times are kept. More are counted in bins under 0.1% wide, and a percentile
+/// is then read from the means of its bins.
+class Times {
+ public:
+  void reserve(std::size_t count) { values_.reserve(std::min(count, most_kept)); }
+
+  void add(Seconds time) {
+    if (values_.size() == most_kept) bin_values();
+    values_.push_back(time);
+  }
+
+  [[nodiscard]] std::size_t size() const { return binned_ + values_.size(); }
+
+  /// Reorders the values.
+  Latency latency();
+
+ private:
+  static constexpr std::size_t most_kept = 1 << 20;
+
+  struct Bin {
+    std::size_t count = 0;
+    Seconds sum = 0;
+  };
+
+  void bin_values();
+  Latency binned_latency();
+
+  std::vector<Seconds> values_;
+  std::vector<Bin> bins_;
+  std::size_t binned_ = 0;
+};
+
+struct Tally {
+  Targets targets;
+
+  /// The rows before this are counted.
+  std::size_t rows = 0;
+  /// Has the counts and the duration of those, and sums in place of its other means.
+  Report report{};
+  Throughput sums{};
+  Times ttfts{}, tpots{}, wholes{}, answers{}, stalls{};
+
+  /// Of the request whose rounds are being measured.
+  Seconds first_sent = 0;
+  bool meets_targets = true;
+
+  /// Takes the next row into the counts.
+  void count(const RunLog& run_log);
+  void measure(const RunLog& run_log, std::size_t id);
+};
+
+/// Gives each period of a history its requests. A later turn of a conversation, which may have been
+/// held back, counts with the request before it.
+class PeriodTally {
+ public:
+  PeriodTally(History history, const Targets& targets)
+      : history_(std::move(history)), targets_(targets) {}
+
+  void add(const RunLog& run_log, std::size_t id);
+  History finish() &&;
+
+ private:
+  void end_period();
+
+  History history_;
+  Targets targets_;
+  std::size_t period_ = 0;
+  Times ttfts_, tpots_;
+  bool meets_targets_ = true;
+};
+
+}  // namespace isopleth::serving
