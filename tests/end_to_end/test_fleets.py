@@ -80,8 +80,8 @@ def test_a_fleet_that_is_enough_for_the_mean_but_not_the_peak_is_not_sustainable
 
 @pytest.mark.parametrize("pools", [[], POOLS])
 def test_an_autoscaler_saves_gpu_hours_and_both_fidelities_agree_on_them(hill, pools):
-    point = [hill, "request_rate=2", "input_len=20000", "ttft_slo=10s", "autoscale=true",
-             "headroom=0.4", *pools]
+    point = [hill, "request_rate=15", "input_len=4000", "output_len=8", "tpot_slo=1s",
+             "autoscale=true", "headroom=0.4", *pools]
     formulas, events = evaluate(*point), evaluate(*point, fidelity="event")
     assert events["meets_targets"] == formulas["meets_targets"] == 1
     assert formulas["gpu_hours"] == approx(events["gpu_hours"], rel=0.1)
@@ -149,6 +149,7 @@ arrivals = "constant"
 autoscale = true
 autoscale_rate = 20
 cooldown = "1 min"
+boot_time = "0 s"
 input_len = 2000
 output_len = 100
 [axes]
@@ -242,7 +243,8 @@ def test_clients_have_no_day_to_follow(word):
 def test_the_example_costs_less_for_each_request_as_traffic_grows(tmp_path):
     cube = tmp_path / "month.h5"
     call("run", ROOT / "sweeps" / "examples" / "monthly_cost.toml", "-o", cube)
-    best = ask("best", cube, "--minimize", "cost_per_month_usd", "--per", "request_rate")
-    each = [row["cost_per_month_usd"] / row["request_rate"] for row in best]
+    plans = frame_of(cube).query("meets_targets == 1").sort_values("cost_per_month_usd")
+    best = plans.groupby("request_rate").first().reset_index()
+    each = list(best.cost_per_month_usd / best.request_rate)
     assert len(each) == 3 and each == sorted(each, reverse=True)
-    assert all(row["reserved_gpus"] > 0 and row["meets_targets"] == 1 for row in best)
+    assert all(best.reserved_gpus > 0)

@@ -16,11 +16,14 @@ double share_within(const Latency& latency, Seconds limit) {
   constexpr double at_p90 = 1.2815515655446004;
   constexpr double at_p99 = 2.3263478740408408;
   constexpr double least_spread = 1e-6;
+  constexpr double far = 5;
   if (latency.p90 <= 0) return 1;
   const double beyond = std::log(limit / latency.p90);
   const double spread = beyond > 0 ? std::log(latency.p99 / latency.p90) / (at_p99 - at_p90)
                                    : std::log(latency.p90 / latency.p50) / at_p90;
-  return normal_below(at_p90 + beyond / std::max(least_spread, spread));
+  const double deviations = at_p90 + beyond / std::max(least_spread, spread);
+  return std::abs(deviations) > far ? static_cast<double>(deviations > 0)
+                                    : normal_below(deviations);
 }
 
 }  // namespace
@@ -73,7 +76,7 @@ Seconds Blend::waited() const {
 Seconds Blend::percentile(Latency Report::* which, double share) const {
   constexpr double margin = 1.01;
   constexpr std::uintmax_t most_steps = 60;
-  constexpr unsigned bits = 14;
+  constexpr unsigned bits = 12;
   Seconds least = unbounded;
   Seconds most = 0;
   for (const Part& part : parts_) {
@@ -87,9 +90,10 @@ Seconds Blend::percentile(Latency Report::* which, double share) const {
     return sum([&](const Part& part) { return share_within(part.latency(which), limit); }) - wanted;
   };
   std::uintmax_t steps = most_steps;
-  return boost::math::tools::toms748_solve(excess, least / margin, most * margin,
-                                           boost::math::tools::eps_tolerance<double>(bits), steps)
-      .first;
+  const auto [low, high] =
+      boost::math::tools::toms748_solve(excess, least / margin, most * margin,
+                                        boost::math::tools::eps_tolerance<double>(bits), steps);
+  return (low + high) / 2;
 }
 
 Latency Blend::latency(Latency Report::* which) const {

@@ -13,7 +13,7 @@
 namespace isopleth::serving {
 namespace {
 
-/// Steady states are worked out once, at rates 1.5% apart.
+/// Steady states are worked out once, at rates 2% apart.
 class SteadyStates {
  public:
   SteadyStates(Predictor& predictor, const Scenario& scenario)
@@ -49,7 +49,7 @@ class SteadyStates {
   }
 
  private:
-  static constexpr double rungs_in_an_octave = 48;
+  static constexpr double rungs_in_an_octave = 36;
 
   Predictor& predictor_;
   Scenario steady_;
@@ -141,7 +141,7 @@ class OperationModel {
 
   /// The requests of this time, by what they find.
   std::map<Condition, double> conditions(Seconds from, Seconds to) {
-    constexpr Seconds longest_step = 20;
+    constexpr Seconds longest_step = 30;
     const double steps = std::ceil((to - from) / longest_step);
     const Seconds step = (to - from) / steps;
     std::map<Condition, double> found;

@@ -34,13 +34,14 @@ class OperationParameters {
   }
 
   [[nodiscard]] Key<double> add_duration(const char* name, const char* meaning,
-                                         const char* fallback) const {
+                                         const char* fallback, bool is_circumstance) const {
     return group_.add<double>(load_stage, {.name = name,
                                            .meaning = meaning,
                                            .unit = "s",
                                            .minimum = 0,
                                            .maximum = longest_curve,
-                                           .fallback = fallback});
+                                           .fallback = fallback,
+                                           .is_circumstance = is_circumstance});
   }
 
   [[nodiscard]] Key<double> add_rate(const char* name, const char* meaning) const {
@@ -80,9 +81,9 @@ class OperationParameters {
       add_rate("prefill_autoscale_rate", "The same for a replica of the prefill pool");
   // The default of Kubernetes' Horizontal Pod Autoscaler.
   Key<double> cooldown_ = add_duration(
-      "cooldown", "How long a replica must have been spare before it is given up", "5 min");
+      "cooldown", "How long a replica must have been spare before it is given up", "5 min", false);
   Key<double> boot_time_ = add_duration(
-      "boot_time", "What a replica takes to start, apart from loading its weights", "90 s");
+      "boot_time", "What a replica takes to start, apart from loading its weights", "90 s", true);
   Key<double> weight_load_bandwidth_ =
       group_.add<double>(load_stage, {.name = "weight_load_bandwidth",
                                       .meaning = "How fast a server reads its share of the weights",
@@ -97,7 +98,7 @@ class OperationParameters {
                    .otherwise = "nothing fails",
                    .is_circumstance = true});
   Key<double> repair_time_ =
-      add_duration("repair_time", "From a failure until that replica can start again", "1 h");
+      add_duration("repair_time", "From a failure until that replica can start again", "1 h", true);
   Key<Count> reserved_gpus_ = group_.add_count(
       price_stage, 1e7,
       {.name = "reserved_gpus",

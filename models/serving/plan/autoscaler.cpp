@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <ranges>
 
 namespace isopleth::serving {
 
@@ -15,9 +16,8 @@ double PoolCapacity::of(Count replicas) const {
 
 double PoolCapacity::replicas_for(double rate) const {
   if (rate > of(many)) return std::ceil(rate / pooled);
-  Count replicas = 1;
-  while (of(replicas) < rate) ++replicas;
-  return real(replicas);
+  return real(*std::ranges::partition_point(std::views::iota(Count{1}, many + 1),
+                                            [&](Count replicas) { return of(replicas) < rate; }));
 }
 
 std::size_t Autoscaler::counts_remembered() const {
