@@ -12,7 +12,7 @@ namespace isopleth::serving {
 ModelSpec outline() {
   ModelSpec spec = profile_format();
   spec.summary = "Throughput, latency, capacity and cost of serving an LLM";
-  spec.version = 3;
+  spec.version = 4;
   spec.fidelities = {{.name = "analytic", .typical_seconds = 1e-5},
                      {.name = "event", .typical_seconds = 5e-3}};
   spec.reasons = declared_reasons();

@@ -49,6 +49,9 @@ ModelCase serving() {
   const std::string small = "llm=llama-3.1-8b requests=60 ";
   const std::string experts =
       "llm=qwen3-30b-a3b attention_dp=4 ep=4 gpus_per_node=2 concurrency=64 requests=128 ";
+  const std::string over_time =
+      "llm=llama-3.1-8b request_rate=20 load_curve=curve gpu_mtbf=100h reserved_gpus=1 "
+      "reserved_price=1 ";
   return {
       .model = "serving",
       .points = {"llm=llama-3.1-8b concurrency=600", small + "weight_dtype=fp8 concurrency=8",
@@ -56,6 +59,7 @@ ModelCase serving() {
                  experts + "speculative_tokens=2 draft_head=true", experts + "architecture=pd",
                  experts + "architecture=af", experts + "nodes_per_pod=1 oversubscription=4",
                  small + "gpu=gb200 concurrency=8", "llm=llama-3.1-8b trace=trace",
+                 over_time + "autoscale=true architecture=pd", over_time + "replicas=4",
                  small + "concurrency=8 prefix_len=512 output_sigma=1 replicas=2 event",
                  small + "concurrency=30 rounds=3 max_batch_seqs=8 tool_delay=1s replicas=2 event",
                  small + "concurrency=4 prefix_len=900 prefixes=20 kv_memory=1GB kv_offload=1GB",
@@ -79,6 +83,9 @@ ModelCase serving() {
                 "decode_tp=2 decode_pp=2 decode_ep=2 "
                 "decode_attention_dp=8 decode_replicas=2 kv_link_bandwidth=10Gb/s ffn_gpu=h200 "
                 "ffn_gpu_price=1 ffn_gpus=8 ffn_ep=2 "
+                "load_curve=other_curve autoscale_min=2 headroom=1 autoscale_rate=3 cooldown=0s "
+                "prefill_autoscale_rate=3 boot_time=5s weight_load_bandwidth=0.1GB/s gpu_mtbf=10h "
+                "repair_time=10h reserved_gpus=0 reserved_price=2 "
                 "af_link_bandwidth=10Gb/s ttft_slo=1ms tpot_slo=1ms",
       .speed = "output_tokens_per_s",
       .ladders = {memory_ladder, nic_ladder, hbm_ladder,
@@ -157,6 +164,8 @@ InputFiles::Snapshot case_files() {
       "1,M,1,2024-09-01,0,1500,8000,8100,90,40,3000,80,70\n1,M,2,2024-09-08,0,900,5000,,,,,,\n"
       "1,M,3,2024-09-15,0,1550,8000,,,,,,\n1,M,4,2024-11-01,1,1450,8000,,,,,,\n";
   InputFiles::Snapshot files = {
+      {"curve", "time [min],load\n0,1\n3,4\n6,1\n9,1\n"},
+      {"other_curve", "time [min],load\n0,1\n5,2\n"},
       {"sites", site + "'a'\n" + site + "'b'\n"},
       {"other_sites", site + "'a'\n" + site + "'b'\n" + site + "'c'\n"},
       {"trace", trace + "0.5,100,20\n"},

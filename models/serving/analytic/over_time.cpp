@@ -218,8 +218,7 @@ class OperationModel {
 }  // namespace
 
 Report serve_over_time(Predictor& steady, Demand& demand, const Scenario& scenario) {
-  const Report any = steady.serve(in_steady_state(scenario));
-  if (any.throughput.answers == 0) return any;
+  if (Report any = steady.serve(in_steady_state(scenario)); any.throughput.answers == 0) return any;
   demand.follow(scenario);
   return OperationModel(steady, demand, scenario).solve();
 }

@@ -62,11 +62,12 @@ void add_failures(Roster& roster, PoolIndex pool, const PoolOperation& operation
     boost::random::seed_seq seeds{seed, std::uint64_t{pool}, static_cast<std::uint64_t>(replica)};
     boost::random::mt19937_64 random(seeds);
     const double phase = boost::random::uniform_01<double>()(random) / operation.share_down();
-    for (Seconds failure = phase < 1 ? -phase * operation.downtime : life(random);
-         failure < duration; failure += operation.downtime + life(random)) {
+    Seconds failure = phase < 1 ? -phase * operation.downtime : life(random);
+    while (failure < duration) {
       roster.changes.push_back({failure, RosterChange::Kind::failed, pool, replica});
       roster.changes.push_back(
           {failure + operation.downtime, RosterChange::Kind::recovered, pool, replica});
+      failure += operation.downtime + life(random);
     }
   }
 }
