@@ -20,7 +20,7 @@ TEST(TokenGaps, AStretchHasTheGapsOfItsStepsTakenOneByOne) {
                           .steps = *rc::gen::inRange(1, 5000),
                           .first = 0.01,
                           .growth = *rc::gen::inRange(0, 100) * 1e-6};
-    TokenGaps run{.streams = std::vector<TokenGaps::Stream>(1)};
+    TokenGaps run{.streams = Ledger<TokenGaps::Stream>(1)};
     BatchGaps batch(run);
     batch.add_token(0, stretch.start);
     batch.join(0);
