@@ -32,8 +32,15 @@ void visit_object(const nlohmann::json& object, const std::string& origin, std::
   visit(fields, line);
 }
 
+std::string_view after_comments(std::string_view text) {
+  for (text = trim(text); text.starts_with("//");)
+    text = trim(text.substr(std::min(text.find('\n'), text.size())));
+  return text;
+}
+
 bool has_an_object_a_line(std::string_view text) {
-  const std::string_view first_line = trim(trim(text).substr(0, trim(text).find('\n')));
+  const std::string_view rest = after_comments(text);
+  const std::string_view first_line = trim(rest.substr(0, rest.find('\n')));
   return first_line.starts_with('{') && first_line.ends_with('}');
 }
 
@@ -53,7 +60,7 @@ void for_each_object(const StreamedFile& file, const VisitObject& visit) {
       ++line;
       if (split_flat_object(row, fields)) {
         visit(fields, line);
-      } else if (!row.empty()) {
+      } else if (!after_comments(row).empty()) {
         visit_object(parse_json({fmt::format("{}:{}", file.origin, line), row}), file.origin, line,
                      visit);
       }
@@ -127,7 +134,9 @@ bool is_json(const InputFile& file) {
   // UTF-16 and a byte-order mark put a few other bytes first.
   constexpr std::string_view filler{"\xEF\xBB\xBF\xFE\xFF\0 \t\r\n", 10};
   const std::size_t first = file.bytes.find_first_not_of(filler);
-  return first != std::string_view::npos && (file.bytes[first] == '{' || file.bytes[first] == '[');
+  const std::string_view text =
+      after_comments(file.bytes.substr(std::min(first, file.bytes.size())));
+  return text.starts_with('{') || text.starts_with('[');
 }
 
 Table parse_json_rows(const InputFile& file) { return stream_json_rows(streamed(file)).whole(); }

@@ -166,6 +166,16 @@ def test_the_turns_of_every_copy_wait_for_their_own_parents(tmp_path):
         assert np.all(np.sort(sent[chat, prompt]) >= np.sort(ended[chat, prompt - 160]) - 1e-6)
 
 
+def test_json_lines_may_be_written_in_any_way_that_json_allows(tmp_path):
+    trace = write(tmp_path / "t.jsonl", """// exported
+        {"timestamp": 0, "input_length": 600, "output_length": 7, "ok": true}
+        {"output_length":"3","input_length":9e1,"timestamp":1500.0,"note":"a \\" , }"}
+        // a pause
+        { "timestamp" : 4000 , "input_length" : 40 , "output_length" : 2, "more": {"a": null} }""")
+    assert [list(row.values())[:3] for row in requests_of(tmp_path, f"trace={trace}")] == [
+        [0, 600, 7], [pytest.approx(1.5), 90, 3], [4, 40, 2]]
+
+
 def test_a_sticky_router_keeps_a_conversation_on_its_replica(tmp_path):
     rows = requests_of(tmp_path, f"trace={json_lines(tmp_path / 't.jsonl', chats(5, think=1))}",
                        "replicas=4", "router=sticky", "rate_scale=20")

@@ -19,25 +19,6 @@ Clients::Clients(const Scenario& scenario, RunLog& run_log)
   find_next_in_order();
 }
 
-RequestId Clients::take() {
-  if (later_rounds_.empty() || next_in_order_ < later_rounds_.top().first) {
-    const auto id = static_cast<RequestId>(arrived_);
-    arrived_ += rounds_;
-    find_next_in_order();
-    return id;
-  }
-  const RequestId id = later_rounds_.top().second;
-  later_rounds_.pop();
-  return id;
-}
-
-void Clients::on_answer(RequestId id) {
-  const Seconds now = requests_[id].finished;
-  if (!workload_.is_last_round(id)) return send_later(id + 1, now + workload_.turns[id].pause);
-  if (!held_.empty()) release_turns(id, now);
-  send_next(now);
-}
-
 void Clients::on_rejection(RequestId id, Seconds now) {
   for (std::size_t round = id; round < id + rounds_; ++round) is_rejected_[round] = true;
   release_turns(id + rounds_ - 1, now);
@@ -63,12 +44,12 @@ void Clients::send_later(std::size_t id, Seconds time) {
   later_rounds_.emplace(time, static_cast<RequestId>(id));
 }
 
-void Clients::find_next_in_order() {
+/// To the next request that can go at its own time, with its page open.
+void Clients::pass_later_turns() {
   for (;; arrived_ += rounds_) {
     while (requests_.opened() < std::min(arrived_ + rounds_, requests_.size())) turn_page();
     if (arrived_ == sent_ || workload_.parents.empty() || !waits_for_parent(arrived_)) break;
   }
-  next_in_order_ = arrived_ < sent_ ? requests_[arrived_].sent : unbounded;
 }
 
 /// Of rolling ledgers. A row is forgotten once it is over, before any that is still to be sent.
@@ -78,11 +59,12 @@ void Clients::turn_page() {
     return id < requests_.opened() &&
            (is_rejected_[id] || requests_[id].finished <= next_in_order_);
   };
-  while (is_over(past.rows)) {
-    past.measure(run_log_, past.rows);
-    if (run_log_.past_periods) run_log_.past_periods->add(run_log_, past.rows);
-    past.count(run_log_);
+  std::size_t last = past.rows;
+  for (; is_over(last); ++last) {
+    if (run_log_.past_periods) run_log_.past_periods->add(run_log_, last);
   }
+  past.measure(run_log_, past.rows, last);
+  past.count_until(run_log_, last);
   requests_.forget_before(past.rows);
   requests_.open_page();
   if (run_log_.gaps) {

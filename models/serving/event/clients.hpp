@@ -28,8 +28,25 @@ class Clients {
            front_end_;
   }
 
-  RequestId take();
-  void on_answer(RequestId id);
+  RequestId take() {
+    if (later_rounds_.empty() || next_in_order_ < later_rounds_.top().first) {
+      const auto id = static_cast<RequestId>(arrived_);
+      arrived_ += rounds_;
+      find_next_in_order();
+      return id;
+    }
+    const RequestId id = later_rounds_.top().second;
+    later_rounds_.pop();
+    return id;
+  }
+
+  void on_answer(RequestId id) {
+    const Seconds now = requests_[id].finished;
+    if (!workload_.is_last_round(id)) return send_later(id + 1, now + workload_.turns[id].pause);
+    if (!held_.empty()) release_turns(id, now);
+    if (scenario_.load.clients > 0) send_next(now);
+  }
+
   /// Of a request's first round, and so of all.
   void on_rejection(RequestId id, Seconds now);
 
@@ -37,7 +54,11 @@ class Clients {
   void send_opened();
   void send_next(Seconds now);
   void send_later(std::size_t id, Seconds time);
-  void find_next_in_order();
+  void find_next_in_order() {
+    if (requests_.rolls() || !workload_.parents.empty()) pass_later_turns();
+    next_in_order_ = arrived_ < sent_ ? requests_[arrived_].sent : unbounded;
+  }
+  void pass_later_turns();
   void turn_page();
   bool waits_for_parent(std::size_t id);
   void release_turns(std::size_t parent, Seconds now);

@@ -38,9 +38,8 @@ Tally tally_of(const Scenario& scenario, const RunLog& run_log, std::size_t coun
   Tally tally = run_log.past.value_or(Tally{scenario.targets});
   for (Times* times : {&tally.ttfts, &tally.tpots, &tally.wholes})
     times->reserve(measured.last - measured.first);
-  for (std::size_t id = std::max(measured.first, tally.rows); id < measured.last; ++id)
-    tally.measure(run_log, id);
-  while (tally.rows < counted) tally.count(run_log);
+  tally.measure(run_log, std::max(measured.first, tally.rows), measured.last);
+  tally.count_until(run_log, counted);
   return tally;
 }
 

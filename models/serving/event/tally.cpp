@@ -91,37 +91,40 @@ Latency Times::binned_latency() {
           .p99 = percentile(0.99)};
 }
 
-void Tally::count(const RunLog& run_log) {
-  const std::size_t id = rows++;
-  const Progress& progress = run_log.requests[id];
-  report.preemptions += progress.preemptions;
-  if (progress.sent > report.duration) report.duration = progress.sent;
-  if (!run_log.workload.is_last_round(id)) return;
-  ++(std::isnan(progress.finished) ? report.rejected : report.completed);
-  if (progress.finished > report.duration) report.duration = progress.finished;
+void Tally::count_until(const RunLog& run_log, std::size_t last) {
+  for (; rows < last; ++rows) {
+    const Progress& progress = run_log.requests[rows];
+    report.preemptions += progress.preemptions;
+    if (progress.sent > report.duration) report.duration = progress.sent;
+    if (!run_log.workload.is_last_round(rows)) continue;
+    ++(std::isnan(progress.finished) ? report.rejected : report.completed);
+    if (progress.finished > report.duration) report.duration = progress.finished;
+  }
 }
 
-void Tally::measure(const RunLog& run_log, std::size_t id) {
+void Tally::measure(const RunLog& run_log, std::size_t first, std::size_t last) {
   const Workload& workload = run_log.workload;
-  const Progress& progress = run_log.requests[id];
-  if (std::isnan(progress.finished)) return;
-  const Seconds ttft = progress.ttft();
-  const Seconds tpot = progress.tpot();
-  const Seconds stall = stall_of(run_log, id);
-  ttfts.add(ttft);
-  if (!std::isnan(tpot)) tpots.add(tpot);
-  if (stall > 0) stalls.add(stall);
-  meets_targets = meets_targets && is_within(targets, ttft, tpot, stall);
-  sums.input_tokens += workload.requests[id].input;
-  sums.output_tokens += progress.generated;
-  report.hit_rate += progress.cached_tokens;
-  report.host_hit_rate += progress.host_tokens;
-  report.handover += progress.handover;
-  if (workload.round_of(id) == 0) first_sent = progress.sent;
-  if (!workload.is_last_round(id)) return;
-  wholes.add(progress.finished - first_sent);
-  if (!workload.turns.empty()) answers.add(ttft + reasoning_time(workload.hidden(id), tpot));
-  if (std::exchange(meets_targets, true)) ++report.attainment;
+  for (std::size_t id = first; id < last; ++id) {
+    const Progress& progress = run_log.requests[id];
+    if (std::isnan(progress.finished)) continue;
+    const Seconds ttft = progress.ttft();
+    const Seconds tpot = progress.tpot();
+    const Seconds stall = stall_of(run_log, id);
+    ttfts.add(ttft);
+    if (!std::isnan(tpot)) tpots.add(tpot);
+    if (stall > 0) stalls.add(stall);
+    meets_targets = meets_targets && is_within(targets, ttft, tpot, stall);
+    sums.input_tokens += workload.requests[id].input;
+    sums.output_tokens += progress.generated;
+    report.hit_rate += progress.cached_tokens;
+    report.host_hit_rate += progress.host_tokens;
+    report.handover += progress.handover;
+    if (workload.round_of(id) == 0) first_sent = progress.sent;
+    if (!workload.is_last_round(id)) continue;
+    wholes.add(progress.finished - first_sent);
+    if (!workload.turns.empty()) answers.add(ttft + reasoning_time(workload.hidden(id), tpot));
+    if (std::exchange(meets_targets, true)) ++report.attainment;
+  }
 }
 
 void PeriodTally::add(const RunLog& run_log, std::size_t id) {

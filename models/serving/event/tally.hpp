@@ -59,9 +59,9 @@ struct Tally {
   Seconds first_sent = 0;
   bool meets_targets = true;
 
-  /// Takes the next row into the counts.
-  void count(const RunLog& run_log);
-  void measure(const RunLog& run_log, std::size_t id);
+  /// Takes the rows before `last` into the counts.
+  void count_until(const RunLog& run_log, std::size_t last);
+  void measure(const RunLog& run_log, std::size_t first, std::size_t last);
 };
 
 /// Gives each period of a history its requests. A later turn of a conversation, which may have been

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <mutex>
 #include <utility>
 
 #include <boost/random/gamma_distribution.hpp>
@@ -110,6 +111,59 @@ TraceRows replay_requests(const Pattern& pattern, std::uint64_t seed) {
   return rows;
 }
 
+Workload new_workload(const Pattern& pattern, std::uint64_t seed) {
+  Workload workload{pattern.trace != nullptr ? *pattern.trace : Trace{}};
+  workload.group = std::max<Count>(1, pattern.group);
+  if (is_as_recorded(pattern) && pattern.is_plain() && pattern.copies == 1 &&
+      pattern.requests == pattern.trace_rows && pattern.requests == std::ssize(workload.requests) &&
+      workload.rate < unbounded)
+    return workload;
+  TraceRows rows = pattern.trace != nullptr ? replay_requests(pattern, seed)
+                                            : draw_requests(workload, pattern, seed);
+  if (!pattern.is_plain()) {
+    workload.rounds = pattern.rounds;
+    workload.turns = unfold_rounds(rows, pattern, stream(seed, Stream::rounds)());
+  }
+  workload.set_rows(std::move(rows));
+  return workload;
+}
+
+/// Each thread, and each fidelity within one, would otherwise lay out its own.
+Workload shared_workload(const Pattern& pattern, std::uint64_t seed) {
+  struct Lease {
+    Pattern pattern;
+    std::uint64_t seed = 0;
+    /// Tells the trace from a later one at the same address.
+    SharedSpan<Request> source;
+    /// Held while the workload is made.
+    std::mutex making;
+    Workload workload{};
+  };
+  static std::mutex mutex;
+  static std::vector<std::weak_ptr<Lease>> leases;
+  const std::shared_ptr<Lease> lease = [&] {
+    const std::scoped_lock lock(mutex);
+    std::erase_if(leases, [](const std::weak_ptr<Lease>& one) { return one.expired(); });
+    for (const std::weak_ptr<Lease>& one : leases) {
+      std::shared_ptr<Lease> held = one.lock();
+      if (held && held->pattern == pattern && held->seed == seed &&
+          held->source.data() == pattern.trace->requests.data())
+        return held;
+    }
+    auto made = std::make_shared<Lease>();
+    made->pattern = pattern;
+    made->seed = seed;
+    made->source = pattern.trace->requests;
+    leases.push_back(made);
+    return made;
+  }();
+  const std::scoped_lock lock(lease->making);
+  if (lease->workload.requests.empty()) lease->workload = new_workload(pattern, seed);
+  Workload workload = lease->workload;
+  workload.lease = lease;
+  return workload;
+}
+
 }  // namespace
 
 Count Pattern::shortest(Count length) const {
@@ -164,20 +218,10 @@ double recorded_rate(const Trace& trace, Count requests) {
 }
 
 Workload make_workload(const Pattern& pattern, std::uint64_t seed) {
-  Workload workload{pattern.trace != nullptr ? *pattern.trace : Trace{}};
-  workload.group = std::max<Count>(1, pattern.group);
-  if (is_as_recorded(pattern) && pattern.is_plain() && pattern.copies == 1 &&
-      pattern.requests == pattern.trace_rows && pattern.requests == std::ssize(workload.requests) &&
-      workload.rate < unbounded)
-    return workload;
-  TraceRows rows = pattern.trace != nullptr ? replay_requests(pattern, seed)
-                                            : draw_requests(workload, pattern, seed);
-  if (!pattern.is_plain()) {
-    workload.rounds = pattern.rounds;
-    workload.turns = unfold_rounds(rows, pattern, stream(seed, Stream::rounds)());
-  }
-  workload.set_rows(std::move(rows));
-  return workload;
+  constexpr Count large = 100'000;
+  return pattern.trace != nullptr && pattern.is_plain() && pattern.requests > large
+             ? shared_workload(pattern, seed)
+             : new_workload(pattern, seed);
 }
 
 }  // namespace isopleth::serving

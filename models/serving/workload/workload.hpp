@@ -96,6 +96,8 @@ struct Workload : Trace {
   Count warm_prefixes = 0;
   /// For each round; empty for a plain pattern.
   std::vector<Turn> turns{};
+  /// While this is held, others who ask for the same workload share its rows.
+  std::shared_ptr<const void> lease{};
 
   [[nodiscard]] Count round_of(std::size_t row) const {
     return rounds == 1 ? 0 : static_cast<Count>(row) % rounds;
@@ -120,7 +122,7 @@ double recorded_rate(const Trace& trace, Count requests);
 
 /// As a trace whose arrivals come at one a second on average. The stream of each quantity depends
 /// on the seed alone, so a longer workload begins with a shorter one. A whole trace that is played
-/// as recorded is shared, and not copied.
+/// as recorded is shared, and not copied, and so is a large workload that is in use already.
 Workload make_workload(const Pattern& pattern, std::uint64_t seed);
 
 /// The longest context that a request reaches: its last token is never fed back.
