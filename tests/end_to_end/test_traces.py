@@ -77,6 +77,13 @@ def test_copies_multiply_the_rate_over_the_same_time(tmp_path, fidelity):
         assert answer["duration_s"] == pytest.approx(span, rel=0.02)
 
 
+def test_copies_of_a_day_multiply_its_peak(tmp_path):
+    times = [*range(0, 86400, 600), *range(36000, 46800, 10)]
+    trace = write(tmp_path / "t.csv", VIDUR + "".join(f"{t},100,5\n" for t in sorted(times)))
+    rows = requests_of(tmp_path, f"trace={trace}", "trace_copies=5")
+    assert sum(39600 <= row["arrived_at"] < 43200 for row in rows) == pytest.approx(5 * 366, abs=5)
+
+
 @FIDELITIES
 def test_more_copies_need_more_replicas(tmp_path, fidelity):
     draw = random.Random(1)

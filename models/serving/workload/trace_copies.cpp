@@ -62,9 +62,11 @@ class CopyLayer {
     }
   }
 
-  /// It begins with what was recorded at this `share` of the span.
+  /// It begins with what was recorded at this `share` of the longest offset, which is long
+  /// beside a burst and short beside the peak of a day.
   void add_shifted(std::uint32_t copy, double share) {
-    const Seconds cut = share * span_;
+    constexpr Seconds longest_offset = hour / 4;
+    const Seconds cut = share * std::min(span_, longest_offset);
     const auto start = static_cast<std::size_t>(
         std::ranges::lower_bound(recorded_, cut, {}, &Request::arrival) - recorded_.begin());
     // By the first row of each conversation.
