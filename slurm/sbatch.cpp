@@ -22,8 +22,8 @@ void check_shell_code(const std::vector<std::string>& lines) {
 std::string submit(const Job& job) {
   constexpr int command_not_found = 127;
   const std::string command =
-      fmt::format("sbatch --parsable {} {}", as_argument("--output", job.log_pattern()),
-                  shell_word(job.script_path()));
+      fmt::format("sbatch --parsable {} {} {}", job.sbatch_words(),
+                  as_argument("--output", job.log_pattern()), shell_word(job.script_path()));
   std::FILE* answer = ::popen(command.c_str(), "r");
   if (answer == nullptr) throw std::runtime_error("cannot start sbatch");
   std::string text;

@@ -73,14 +73,27 @@ Seconds parse_time(std::string_view text) {
   return time;
 }
 
+std::vector<std::string> Job::sbatch_options() const {
+  std::vector<std::string> all = {"--time=" + slurm_time(time),
+                                  fmt::format("--signal=B:USR1@{}", std::llround(warning)),
+                                  may_requeue ? "--requeue" : "--no-requeue", "--open-mode=append"};
+  std::ranges::copy(options, std::back_inserter(all));
+  return all;
+}
+
+std::string Job::sbatch_words() const {
+  std::vector<std::string> words;
+  for (const std::string& option : sbatch_options()) {
+    const bool is_one_word = option.find('=') < option.find(' ');
+    for (const std::string& word : is_one_word ? std::vector{option} : split(option))
+      words.push_back(shell_word(word));
+  }
+  return join(words, " ");
+}
+
 std::string batch_script(const Job& job) {
-  std::vector<std::string> options = {"--time=" + slurm_time(job.time),
-                                      fmt::format("--signal=B:USR1@{}", std::llround(job.warning)),
-                                      job.may_requeue ? "--requeue" : "--no-requeue",
-                                      "--open-mode=append"};
-  std::ranges::copy(job.options, std::back_inserter(options));
   std::string script = "#!/bin/bash\n";
-  for (const std::string& option : options) script += directive(option);
+  for (const std::string& option : job.sbatch_options()) script += directive(option);
 
   std::vector<std::string> words(job.arguments.size());
   std::ranges::transform(job.arguments, words.begin(), shell_word);
@@ -89,11 +102,14 @@ std::string batch_script(const Job& job) {
 # Shortly before the time limit, Slurm sends USR1. The run drains into its journal, and the job comes
 # back to go on from there. After a crash it starts again at once.
 
+earlier_jobs=("$@")
+set --
 cd -- {folder} || exit 1
 {setup}
 isopleth={program}
 arguments=({arguments})
 launch=({launch})
+options=({options})
 cube={cube}
 journal={journal}
 script={script}
@@ -121,7 +137,7 @@ on_success() {{
           job.launcher == Launcher::srun
               ? R"(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"})"
               : "mpirun --bind-to none"),
-      fmt::arg("cube", shell_word(job.cube.string())),
+      fmt::arg("options", job.sbatch_words()), fmt::arg("cube", shell_word(job.cube.string())),
       fmt::arg("journal", shell_word(job.journal.string())),
       fmt::arg("script", shell_word(job.script_path())),
       fmt::arg("state", shell_word(job.state_path())),

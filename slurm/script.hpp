@@ -38,6 +38,11 @@ struct Job {
   [[nodiscard]] std::string log_path() const {
     return own_log.empty() ? stem.string() + ".log" : own_log;
   }
+  /// All of them, with the time, its warning and requeueing.
+  [[nodiscard]] std::vector<std::string> sbatch_options() const;
+  /// The same for a command line. There they win over variables such as SBATCH_ACCOUNT, as the
+  /// script's own lines do not.
+  [[nodiscard]] std::string sbatch_words() const;
   /// As sbatch takes it, which would read "%j" as a pattern.
   [[nodiscard]] std::string log_pattern() const;
 };

@@ -35,7 +35,7 @@ struct SubmitArguments {
       arguments.repeated("--then", "COMMAND", "Shell code to run once the cube is finished");
   const Text& launcher =
       arguments.optional("--launcher", "srun|mpirun", "What starts the ranks (srun)");
-  const bool& chain = arguments.flag("--chain", "Submit a successor, and never requeue");
+  const bool& chain = arguments.flag("--chain", "Keep a successor waiting, and never requeue");
   const Text& restarts =
       arguments.optional("--max-restarts", "N", "After crashes and preemptions (5)");
   const Text& warning =

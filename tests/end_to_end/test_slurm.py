@@ -78,12 +78,21 @@ def exit_code(job):
     return int(re.search(r"ExitCode=(\d+)", slurm("scontrol", "show", "job", job["job"]))[1])
 
 
+def dependant_of(job, folder):
+    """A job that leaves the status of `test -e` on the cube in a file."""
+    seen = folder.parent / "seen"
+    slurm("sbatch", f"--dependency=afterok:{job['job']}", "--output=/dev/null", "--wrap",
+          f"test -e {shlex.quote(job['cube'])}; echo $? >{shlex.quote(str(seen))}")
+    return seen
+
+
 @pytest.mark.parametrize("options, words", [([], "requeued"),
                                             (["--chain", "--launcher=mpirun"], "a successor")])
 def test_a_job_cut_off_by_its_warning_comes_back_and_ends_the_same(cluster, folder, options, words):
     cube, page = folder / "c.h5", folder / "c.html"
     then = shlex.join([TOY, "atlas", str(cube), "-o", str(page)])
     job = submit(folder, [*options, "--sbatch=--hold", "--then", then], "--set", "delay=8ms")
+    seen = dependant_of(job, folder)
     write(folder / "s.toml", "edited while the job waits")
     slurm("scontrol", "release", job["job"])
     wait_until(lambda: cells_done(cube))
@@ -92,7 +101,50 @@ def test_a_job_cut_off_by_its_warning_comes_back_and_ends_the_same(cluster, fold
     assert words in log and re.search("Resuming .* on 2 MPI ranks", log), log
     assert "did not end cleanly" not in log
     assert contents(cube) == contents(make_cube(folder, SLOW, "--threads=16", program=TOY))
-    assert page.exists()
+    assert page.exists() and seen.read_text() == "0\n"
+
+
+def preempt():
+    slurm("sbatch", "--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null",
+          "--wrap=true")
+
+
+def fail(node):
+    slurm("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+    slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
+
+
+@pytest.mark.parametrize("mishap, state", [
+    (preempt, "PREEMPTED"), (lambda: fail("n1"), "NODE_FAIL"), (lambda: fail("n2"), "NODE_FAIL")],
+    ids=["preemption", "the script's node", "another node"])
+def test_a_chained_job_comes_back_whatever_ends_it(cluster, folder, mishap, state):
+    job = submit(folder, ["--chain"], "--set", "delay=8ms")
+    seen = dependant_of(job, folder)
+    wait_until(lambda: cells_done(folder / "c.h5"))
+    mishap()
+    log = log_at_the_end(job)
+    assert f"JobState={state}" in slurm("scontrol", "show", "job", job["job"])
+    assert "Resuming" in log and seen.read_text() == "0\n", log
+    assert contents(folder / "c.h5") == contents(
+        make_cube(folder, SLOW, "--threads=16", program=TOY))
+
+
+@pytest.mark.parametrize("how", [[], ["--signal=KILL"]])
+def test_cancelling_a_chained_job_ends_the_chain(cluster, folder, how):
+    job = submit(folder, ["--chain"], "--set", "delay=50ms")
+    wait_until(lambda: cells_done(folder / "c.h5"))
+    slurm("scancel", *how, job["job"])
+    assert "Resuming" not in log_at_the_end(job)
+    assert not (folder / "c.h5").exists()
+
+
+def test_options_win_over_the_environment(cluster, folder, monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "SBATCH_ACCOUNT", "other")
+    job = submit(folder, ["--account=mine", "--chain", "--sbatch=-J two"], "--set", "delay=0ms")
+    successor = re.search(r"a successor, (\d+)", log_at_the_end(job))[1]
+    for number in (job["job"], successor):
+        shown = slurm("scontrol", "show", "job", number)
+        assert "Account=mine" in shown and "JobName=two" in shown
 
 
 def test_after_a_crash_the_job_restarts_and_isolates_the_cell(cluster, folder):
