@@ -1,6 +1,8 @@
 #include "cli/printer.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <iostream>
 #include <utility>
 
@@ -11,6 +13,8 @@
 
 namespace isopleth::cli {
 namespace {
+
+std::atomic<bool> has_lost_a_reader = false;
 
 /// A longer answer is printed as several tables, so that it need not be held whole.
 constexpr std::size_t rows_in_a_table = 10'000;
@@ -105,7 +109,13 @@ void Printer::finish(const Answer& answer) {
     if (format_ == Format::table) print_section(section);
   }
   std::ranges::for_each(answer.notices, tell);
-  if (!std::cout.flush()) throw std::runtime_error("cannot write the results to standard output");
+  if (!std::cout.flush() && !has_lost_a_reader)
+    throw std::runtime_error("cannot write the results to standard output");
+}
+
+/// Unlike ignoring the signal, a handler is not inherited by the programs that a model starts.
+void outlive_readers() {
+  std::signal(SIGPIPE, [](int) { has_lost_a_reader = true; });
 }
 
 void tell(const std::string& message) {

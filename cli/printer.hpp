@@ -42,6 +42,9 @@ class Printer final : public RowSink {
   bool has_printed_ = false;
 };
 
+/// From here on, a reader that closes its pipe neither ends the program nor makes it fail.
+void outlive_readers();
+
 /// A line on standard error, after whatever has been printed so far.
 void tell(const std::string& message);
 

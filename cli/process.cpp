@@ -10,6 +10,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/printer.hpp"
+
 namespace isopleth::cli {
 namespace {
 
@@ -33,6 +35,7 @@ std::function<Stop()> catch_signals() {
   action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
+  outlive_readers();
   return [] { return signalled.load(); };
 }
 

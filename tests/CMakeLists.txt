@@ -49,6 +49,10 @@ add_executable(isopleth_toy end_to_end/toy_program.cpp)
 target_link_libraries(isopleth_toy PRIVATE isopleth::cli isopleth::test_support)
 isopleth_compile_options(isopleth_toy)
 
+add_executable(frozen_ranks end_to_end/frozen_ranks.cpp)
+target_link_libraries(frozen_ranks PRIVATE isopleth::worker)
+isopleth_compile_options(frozen_ranks)
+
 add_executable(master_benchmark benchmarks/master.cpp)
 target_link_libraries(master_benchmark PRIVATE isopleth::test_support)
 isopleth_compile_options(master_benchmark)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <string_view>
 #include <utility>
 
 #include <mpi.h>
@@ -10,9 +11,15 @@
 namespace isopleth {
 namespace {
 
-bool started_by_launcher() {
-  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
-                             [](const char* name) { return std::getenv(name) != nullptr; });
+bool is_one_of_several_ranks() {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (std::ranges::none_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}, is_set))
+    return false;
+  // The innermost launcher comes first.
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* ranks = std::getenv(name)) return std::string_view(ranks) != "1";
+  }
+  return true;
 }
 
 }  // namespace
@@ -30,7 +37,7 @@ int Communicator::size() const {
 }
 
 MpiSession::MpiSession() {
-  if (!started_by_launcher()) return;
+  if (!is_one_of_several_ranks()) return;
   int is_started = 0;
   MPI_Initialized(&is_started);
   has_started_mpi_ = is_started == 0;

@@ -1,6 +1,7 @@
 // The MPI ranks that share a run, and MPI's own start and end, which are the front end's to call.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,14 +17,15 @@ struct Communicator {
   /// Once it is not sound, it can carry no further run, and MPI cannot be ended in order.
   Health health = Health::sound;
   /// Messages that MPI was never done with.
-  std::vector<Buffer> unsent{};
+  std::vector<std::shared_ptr<Buffer>> under_way{};
 
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
 };
 
-/// All the ranks, if mpirun, srun or their like started this process; and else just this one, since
-/// starting MPI alone is slow and needs ssh. It starts MPI unless someone has.
+/// All the ranks, if mpirun, srun or their like started several; and else just this one, since MPI
+/// is slow to start, and can be started only once in each of a launcher's places. It starts MPI
+/// unless someone has.
 class MpiSession {
  public:
   MpiSession();

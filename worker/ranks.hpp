@@ -1,6 +1,6 @@
 // One run's traffic between MPI ranks. Every rank computes on worker threads while its main thread
 // carries messages, so rank 0 works as well as directs. Nothing here blocks inside MPI while it
-// waits, since a blocking receive spins a whole core.
+// waits, since a blocking receive spins a whole core, and a frozen rank would never answer.
 #pragma once
 
 #include <memory>
@@ -10,6 +10,8 @@
 #include "worker/transport.hpp"
 
 namespace isopleth {
+
+class MpiChannel;
 
 class Ranks {
  public:
@@ -40,6 +42,7 @@ class Ranks {
  private:
   Communicator& shared_;
   Communicator own_;
+  std::unique_ptr<MpiChannel> channel_;
   bool is_connected_ = false, has_ended_ = false;
 };
 

@@ -1,13 +1,14 @@
 """Watching a run, and stopping it in every way."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
 
 import pytest
-from driver import (ENVIRONMENT, ROOT, SLOW, TOY, ask, call, cells_done, contents, descendants,
-                    frame_of, is_alive, make_cube, refusal, start, wait_until, write)
+from driver import (BUILD, ENVIRONMENT, ROOT, SLOW, TOY, ask, call, cells_done, contents,
+                    descendants, frame_of, is_alive, make_cube, refusal, start, wait_until, write)
 
 RESUMABLE = 75
 
@@ -98,6 +99,28 @@ def test_a_stalled_rank_does_not_hold_up_the_cube(run, whole):
     os.kill(worker, signal.SIGSTOP)
     assert process.wait(timeout=60) == 0
     assert contents(run[-1]) == contents(whole) and not is_alive(worker)
+
+
+@pytest.mark.parametrize("medium", ["tcp", "vader"])
+def test_ranks_that_freeze_within_long_messages_do_not_block_the_master(medium):
+    done = subprocess.run(
+        ["mpirun", "-n", "4", BUILD / "tests" / "frozen_ranks"], text=True, capture_output=True,
+        env={**ENVIRONMENT, "OMPI_MCA_btl": f"self,{medium}", "OMPI_MCA_btl_tcp_if_include": "lo",
+             "OMPI_MCA_btl_vader_single_copy_mechanism": "none"}, timeout=60)
+    assert (done.returncode, done.stdout) == (0, "5 answers\n"), done.stderr
+
+
+def test_one_place_of_a_launcher_can_make_several_runs(tmp_path, run, whole):
+    line = shlex.join([TOY, *map(str, run[:-1])])
+    call("-c", f"{line} {tmp_path}/a.h5 --threads 16 && {line} {tmp_path}/b.h5 --threads 16",
+         program="bash", ranks=1)
+    assert contents(tmp_path / "a.h5") == contents(tmp_path / "b.h5") == contents(whole)
+
+
+def test_a_run_outlives_the_reader_of_its_progress(run, whole):
+    line = shlex.join([TOY, *map(str, run), "--threads=4"])
+    call("-o", "pipefail", "-c", f"{line} 2>&1 | head -1", program="bash")
+    assert contents(run[-1]) == contents(whole)
 
 
 def test_kills_of_master_and_workers_lose_nothing():
