@@ -66,7 +66,7 @@ class CopyLayer {
   /// beside a burst and short beside the peak of a day.
   void add_shifted(std::uint32_t copy, double share) {
     constexpr Seconds longest_offset = hour / 4;
-    const Seconds cut = share * std::min(span_, longest_offset);
+    const double cut = share * std::min(span_, longest_offset * trace_.rate);
     const auto start = static_cast<std::size_t>(
         std::ranges::lower_bound(recorded_, cut, {}, &Request::arrival) - recorded_.begin());
     // By the first row of each conversation.
@@ -113,7 +113,8 @@ class CopyLayer {
 
   const Trace& trace_;
   std::span<const Request> recorded_;
-  Seconds span_;
+  /// In mean gaps, as a trace keeps its arrivals.
+  double span_;
   /// From the trace's mean gap to that of the result.
   double pace_;
   std::uint32_t blocks_;
