@@ -20,6 +20,7 @@ struct Overview {
   std::vector<Failure> failures{};
   /// Of an unfinished run.
   std::vector<Field> progress{};
+  std::vector<std::string> warnings{};
 };
 
 /// The rate is that of the run now at work, since it began.
@@ -57,14 +58,23 @@ std::optional<Overview> from_journal(const std::filesystem::path& path) {
   Journal journal = Journal::open(path);
   journal.load();
   if (!journal.started()) return std::nullopt;
-  Overview overview{.layout = journal.header().layout, .progress = progress_of(journal)};
+  Overview overview{.layout = journal.header().layout,
+                    .progress = progress_of(journal),
+                    .warnings = journal.warnings()};
   Summary summary(overview.layout);
-  journal.for_each_tile([&](const Record& record) {
+  const auto add = [&](const Record& record) {
     summary.add(record.counts, record.nearest);
     for (const Failure& failure : record.failures) {
       if (overview.failures.size() < failures_shown) overview.failures.push_back(failure);
     }
-  });
+  };
+  // A run that finishes meanwhile takes its shards away, and leaves its cube.
+  try {
+    journal.for_each_tile(add);
+  } catch (const LostRecord&) {
+    if (std::filesystem::exists(path)) throw;
+  }
+  if (!std::filesystem::exists(path)) return std::nullopt;
   overview.counts = summary.counts;
   return overview;
 }
@@ -92,6 +102,7 @@ Answer info(const std::filesystem::path& cube) {
   const Provenance& provenance = overview.layout.provenance;
 
   Answer answer;
+  answer.notices = overview.warnings;
   answer.fields = {
       {{"cube"}, cube.string()},
       {{"finished"},

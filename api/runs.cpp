@@ -148,7 +148,7 @@ Answer assemble(const std::string& cube, const std::optional<std::string>& outpu
   const std::string target = output.value_or(cube);
   Answer answer{.fields = {{{"cube"}, target}}};
   if (std::filesystem::exists(journal_path(cube)) || output || !std::filesystem::exists(cube)) {
-    assemble_so_far(journal_path(cube), follow_links(target));
+    answer.notices = assemble_so_far(journal_path(cube), follow_links(target));
   } else {
     answer.notices = {cube + " has no journal, and was left alone"};
   }

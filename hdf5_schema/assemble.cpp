@@ -16,7 +16,7 @@ void check_space(const Journal& journal, const std::filesystem::path& cube) {
   // The chunks are the journal's own bytes; of a cell's slices, only one is kept.
   constexpr std::uint64_t metadata = 1 << 20;
   const std::uint64_t needed =
-      journal.size() / journal.header().tiling.candidates.size() + metadata;
+      journal.record_bytes() / journal.header().tiling.candidates.size() + metadata;
   const std::uint64_t available = std::filesystem::space(folder_of(cube)).available;
   if (available < needed) {
     throw std::runtime_error(fmt::format("it needs about {} MB, and {} MB are free",
@@ -26,6 +26,12 @@ void check_space(const Journal& journal, const std::filesystem::path& cube) {
 }
 
 struct Interruption {};
+
+/// If the folder has been replaced, a file of that name is another run's.
+void remove_own(const std::optional<PosixFile>& file) {
+  std::error_code ignored;
+  if (file && file->is_in_place()) std::filesystem::remove(file->path(), ignored);
+}
 
 /// Keeps a partial cube from landing on top of the finished one.
 class AssemblyLock {
@@ -37,38 +43,48 @@ class AssemblyLock {
   }
   AssemblyLock(const AssemblyLock&) = delete;
   AssemblyLock& operator=(const AssemblyLock&) = delete;
-  ~AssemblyLock() {
-    std::error_code ignored;
-    std::filesystem::remove(file_->path(), ignored);
-  }
+  ~AssemblyLock() { remove_own(file_); }
 
  private:
   std::optional<PosixFile> file_;
 };
 
+/// `check` throws if the cube is no longer this journal's to write.
 bool assemble(const Journal& journal, const std::filesystem::path& cube,
-              const std::function<bool()>& interrupted) {
+              const std::function<bool()>& interrupted, const std::function<void()>& check) {
+  constexpr auto check_interval = std::chrono::milliseconds(500);
   const std::filesystem::path temporary = cube.string() + ".assembling";
-  std::error_code ignored;
+  std::optional<PosixFile> file;
   try {
+    check();
     std::filesystem::remove(temporary);
     check_space(journal, cube);
     const auto lock = h5::lock_library();
-    CubeWriter writer(temporary, journal.header());
-    journal.for_each_tile([&](const Record& record) {
+    CubeWriter writer(file.emplace(temporary, PosixFile::Access::create_new), journal.header());
+    auto checked = std::chrono::steady_clock::now();
+    journal.for_each_tile([&](Record record) {
       if (interrupted()) throw Interruption{};
-      writer.add_tile(record);
+      if (const auto now = std::chrono::steady_clock::now(); now - checked > check_interval) {
+        check();
+        checked = now;
+      }
+      writer.add_tile(std::move(record));
     });
     writer.finish();
-    PosixFile(temporary, PosixFile::Access::read).sync();
+    file->sync();
+    check();
+    if (!file->is_in_place())
+      throw std::runtime_error(temporary.string() + " was deleted or replaced");
     std::filesystem::rename(temporary, cube);
     sync_name(cube);
     return true;
   } catch (const Interruption&) {
-    std::filesystem::remove(temporary, ignored);
+    remove_own(file);
     return false;
   } catch (const std::exception& error) {
-    std::filesystem::remove(temporary, ignored);
+    remove_own(file);
+    check();
+    if (dynamic_cast<const LostRecord*>(&error) != nullptr) throw;
     throw std::runtime_error(
         fmt::format("cannot write {}: {}. The results are safe in {}; run the same command again",
                     cube.string(), error.what(), journal.path().string()));
@@ -90,13 +106,15 @@ void refuse_to_lose(const std::filesystem::path& path, const Journal& journal) {
 
 bool finish_cube(const Journal& journal, const std::filesystem::path& cube,
                  const std::function<bool()>& interrupted) {
+  journal.check_in_place();
   const AssemblyLock lock(cube);
-  if (!assemble(journal, cube, interrupted)) return false;
+  if (!assemble(journal, cube, interrupted, [&] { journal.check_in_place(); })) return false;
   journal.remove();
   return true;
 }
 
-void assemble_so_far(const std::filesystem::path& journal_file, const std::filesystem::path& cube) {
+std::vector<std::string> assemble_so_far(const std::filesystem::path& journal_file,
+                                         const std::filesystem::path& cube) {
   if (!std::filesystem::is_directory(folder_of(cube)))
     throw InputError("there is no folder {}", folder_of(cube).string());
   const AssemblyLock lock(cube);
@@ -107,7 +125,8 @@ void assemble_so_far(const std::filesystem::path& journal_file, const std::files
   journal.load();
   if (!journal.started()) throw InputError("{} has nothing in it yet", journal_file.string());
   at("choose another file with -o", [&] { refuse_to_lose(cube, journal); });
-  assemble(journal, cube, [] { return false; });
+  assemble(journal, cube, [] { return false; }, [] {});
+  return journal.warnings();
 }
 
 }  // namespace isopleth

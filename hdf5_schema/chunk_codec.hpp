@@ -1,4 +1,4 @@
-// Chunks exactly as HDF5's shuffle and deflate filters would store them. Workers compress, and the
+// Chunks that HDF5's shuffle and deflate filters read. Workers compress, and the
 // bytes pass unopened through the journal into the cube.
 #pragma once
 
@@ -24,6 +24,7 @@ class ChunkEncoder {
   Buffer encode(std::span<const double> values, Encoding encoding);
 
  private:
+  Buffer deflate(std::span<const std::uint8_t> bytes, std::size_t noise);
   template <class Stored, class Value>
   Buffer shuffle_and_encode(std::span<const Value> values);
 

@@ -18,14 +18,13 @@ namespace {
 using h5::check;
 using h5::Handle;
 
-Handle create_file(const std::filesystem::path& path) {
-  const Handle access = h5::file_access();
+Handle create_file(CubeFile& bytes) {
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));
   // netCDF lists dimensions and variables in the order of their creation.
   check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
   check(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
   check(H5Pset_obj_track_times(creation, false));
-  return Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access));
+  return bytes.create(creation);
 }
 
 Handle dataset_properties(const Shape& chunk = {}) {
@@ -143,8 +142,8 @@ auto column_of(const std::vector<Item>& items, Member Item::* member) {
 
 }  // namespace
 
-CubeWriter::CubeWriter(const std::filesystem::path& path, const JournalHeader& header)
-    : header_(header), file_(create_file(path)), summary_(header.layout) {
+CubeWriter::CubeWriter(const PosixFile& file, const JournalHeader& header)
+    : header_(header), bytes_(file), file_(create_file(bytes_)), summary_(header.layout) {
   write_root_attributes(file_, header.layout);
   std::vector<Handle> scales;
   scales.reserve(header.layout.axes.size());
@@ -161,11 +160,11 @@ CubeWriter::CubeWriter(const std::filesystem::path& path, const JournalHeader& h
   }
 }
 
-void CubeWriter::add_tile(const Record& record) {
+void CubeWriter::add_tile(Record record) {
   const auto [origin, extent] = header_.tiling.cells_of(record.item);
   for (std::size_t i = 0; i < variables_.size(); ++i) {
     const CubeVariable& variable = header_.layout.variables[i];
-    const Buffer& chunk = record.chunks.at(i);
+    Buffer& chunk = record.chunks.at(i);
     if (chunk.empty()) continue;
     if (variable.axes.empty() || header_.layout.provenance.is_search()) {  // A scalar has no chunk.
       const Box box{project(origin, variable.axes), project(extent, variable.axes)};
@@ -174,9 +173,7 @@ void CubeWriter::add_tile(const Record& record) {
       check(H5Dwrite(variables_[i], H5T_NATIVE_DOUBLE, h5::space(box.extent),
                      h5::select(variables_[i], box), H5P_DEFAULT, values.data()));
     } else {
-      check(H5Dwrite_chunk(variables_[i], H5P_DEFAULT, 0,
-                           h5::sizes(project(origin, variable.axes)).data(), chunk.size(),
-                           chunk.data()));
+      bytes_.write_chunk(variables_[i], project(origin, variable.axes), std::move(chunk));
     }
   }
   summary_.add(record.counts, record.nearest);
@@ -218,6 +215,7 @@ void CubeWriter::finish() {
   failures_.reset();
   variables_.clear();
   file_.close();
+  bytes_.finish();
 }
 
 }  // namespace isopleth

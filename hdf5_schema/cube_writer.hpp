@@ -3,17 +3,17 @@
 
 #include <optional>
 
-#include "hdf5_schema/h5.hpp"
+#include "hdf5_schema/cube_file.hpp"
 #include "hdf5_schema/journal_format.hpp"
 
 namespace isopleth {
 
 class CubeWriter {
  public:
-  /// `header` must outlive the writer.
-  CubeWriter(const std::filesystem::path& path, const JournalHeader& header);
+  /// `file` is empty. It and `header` must outlive the writer.
+  CubeWriter(const PosixFile& file, const JournalHeader& header);
 
-  void add_tile(const Record& record);
+  void add_tile(Record record);
 
   /// Writes the summary and closes the file. Tiles that were not added stay pending.
   void finish();
@@ -28,6 +28,7 @@ class CubeWriter {
   void add_failures(const std::vector<Failure>& failures);
 
   const JournalHeader& header_;
+  CubeFile bytes_;
   h5::Handle file_;
   std::vector<h5::Handle> variables_;
   std::optional<FailureList> failures_;

@@ -41,12 +41,18 @@ Prefix prefix_of(const Buffer& frame) {
   return prefix;
 }
 
-Buffer make_frame(const nlohmann::json& description, const std::vector<Buffer>& chunks) {
+/// Entries are many, so they are stored as they lie in memory, under a description that is empty.
+static_assert(sizeof(Entry) == 40 && std::has_unique_object_representations_v<Entry>);
+constexpr std::uint8_t empty_cbor_map = 0xa0;
+
+Buffer make_frame(const Buffer& description, const std::vector<Buffer>& chunks = {}) {
+  Prefix prefix{.description_size = static_cast<std::uint32_t>(description.size()),
+                .frame_size = sizeof(Prefix) + description.size()};
+  for (const Buffer& chunk : chunks) prefix.frame_size += chunk.size();
   Buffer frame(sizeof(Prefix));
-  nlohmann::json::to_cbor(description, frame);
-  Prefix prefix{.description_size = static_cast<std::uint32_t>(frame.size() - sizeof(Prefix))};
+  frame.reserve(prefix.frame_size);
+  frame.insert(frame.end(), description.begin(), description.end());
   for (const Buffer& chunk : chunks) frame.insert(frame.end(), chunk.begin(), chunk.end());
-  prefix.frame_size = frame.size();
   std::memcpy(frame.data(), &prefix, sizeof prefix);
   prefix.checksum = checksum_of(frame);
   std::memcpy(frame.data(), &prefix, sizeof prefix);
@@ -66,14 +72,22 @@ std::vector<double> JournalHeader::column_of(const Record& record, std::size_t v
   return values;
 }
 
-Buffer encode_note(const Note& note) { return make_frame(note, {}); }
+Buffer encode_note(const Note& note) { return make_frame(nlohmann::json::to_cbor(note)); }
 
-Buffer encode_header(const JournalHeader& header) { return make_frame(header, {}); }
+Buffer encode_entries(std::span<const Entry> entries) {
+  std::vector<Buffer> body(1, Buffer(entries.size_bytes()));
+  std::memcpy(body.front().data(), entries.data(), entries.size_bytes());
+  return make_frame({empty_cbor_map}, body);
+}
+
+Buffer encode_header(const JournalHeader& header) {
+  return make_frame(nlohmann::json::to_cbor(header));
+}
 
 Buffer encode_record(const Record& record) {
   nlohmann::json description = record;
   for (const Buffer& chunk : record.chunks) description["chunk_sizes"].push_back(chunk.size());
-  return make_frame(description, record.chunks);
+  return make_frame(nlohmann::json::to_cbor(description), record.chunks);
 }
 
 std::optional<Buffer> read_frame(const PosixFile& file, std::uint64_t offset) {
@@ -109,8 +123,21 @@ std::optional<std::uint64_t> find_frame(const PosixFile& file, std::uint64_t off
   return std::nullopt;
 }
 
-std::variant<Note, Index> identify(const Buffer& frame) {
+std::uint32_t stated_checksum(const Buffer& frame) { return prefix_of(frame).checksum; }
+
+Place place_in_ledger(const Buffer& frame, std::uint64_t offset) {
+  return {.offset = offset, .size = frame.size(), .checksum = stated_checksum(frame)};
+}
+
+std::variant<Note, Index, std::vector<Entry>> identify(const Buffer& frame) {
   const nlohmann::json description = description_of(frame);
+  if (description.empty()) {
+    const auto body = std::span(frame).subspan(sizeof(Prefix) + prefix_of(frame).description_size);
+    std::vector<Entry> entries(body.size() / sizeof(Entry));
+    for (std::size_t i = 0; i < entries.size(); ++i)
+      std::memcpy(&entries[i], &body[i * sizeof(Entry)], sizeof(Entry));
+    return entries;
+  }
   if (description.contains("event")) return description.get<Note>();
   return description.at("item").get<Index>();
 }

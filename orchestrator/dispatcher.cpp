@@ -8,26 +8,27 @@
 namespace isopleth {
 
 Dispatcher::Dispatcher(const Sweep& sweep, Journal& journal, TaskBuilder& tasks,
-                       Transport& transport, std::function<Stop()> stop)
+                       Transport& transport, int threads_per_rank, std::function<Stop()> stop)
     : sweep_(sweep),
       journal_(journal),
       tasks_(tasks),
-      transport_(transport),
       deduplicator_(sweep, journal),
-      options_{.task_for =
+      master_(journal, transport,
+              {.task_for =
                    [this](Index item) {
                      Task task = tasks_.for_item(item);
                      if (task.measured.empty()) task.measured = deduplicator_.measured_for(item);
                      return task;
                    },
                .stop = std::move(stop),
-               .is_paid = sweep.pays() || sweep.is_search()} {}
+               .is_dear = sweep.pays() || sweep.is_search(),
+               .is_paid = sweep.pays(),
+               .threads_per_rank = threads_per_rank}) {}
 
 bool Dispatcher::fill(const std::vector<Index>& items, ProgressMeter& progress) {
   for (auto wave = deduplicator_.next_wave(items); !wave.empty();
        wave = deduplicator_.next_wave(items)) {
-    options_.items = wave;
-    evaluated_ += fill_journal(journal_, transport_, progress, options_);
+    evaluated_ += master_.fill(progress, wave);
     if (!std::ranges::all_of(wave, [&](Index item) { return journal_.has(item); })) return false;
   }
   return true;
@@ -41,7 +42,7 @@ RunResult Dispatcher::run_all(const ProgressCallback& on_progress) {
     std::iota(items.begin(), items.end(), 0);
     fill(items, progress);
   } else {
-    evaluated_ = fill_journal(journal_, transport_, progress, options_);
+    evaluated_ = master_.fill(progress);
   }
   return {.is_finished = journal_.items_missing() == 0, .evaluated = evaluated_};
 }

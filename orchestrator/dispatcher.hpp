@@ -11,8 +11,9 @@ namespace isopleth {
 
 class Dispatcher {
  public:
+  /// `threads_per_rank` is as in `MasterOptions`.
   Dispatcher(const Sweep& sweep, Journal& journal, TaskBuilder& tasks, Transport& transport,
-             std::function<Stop()> stop);
+             int threads_per_rank, std::function<Stop()> stop);
 
   RunResult run_all(const ProgressCallback& on_progress);
   RunResult run_search(Index budget, const ProgressCallback& on_progress);
@@ -24,9 +25,8 @@ class Dispatcher {
   const Sweep& sweep_;
   Journal& journal_;
   TaskBuilder& tasks_;
-  Transport& transport_;
   Deduplicator deduplicator_;
-  MasterOptions options_;
+  Master master_;
   Index evaluated_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "analysis/staleness.hpp"
 #include "hdf5_schema/cube.hpp"
+#include "hdf5_schema/shard.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 
@@ -54,7 +55,7 @@ bool is_finished(const OutputClaim& claim, const Provenance& wanted) {
 }
 
 bool can_resume(Journal& journal, const Provenance& wanted) {
-  journal.load();
+  journal.load_header();
   if (!journal.started()) return false;
   const Provenance& begun = journal.header().layout.provenance;
   if (begun.same_run_as(wanted)) return true;
@@ -121,7 +122,7 @@ void check_program(const fs::path& cube, const Provenance& wanted,
   unless_forced(true, [&] {
     if (!fs::exists(journal_path(cube))) return false;
     Journal journal = Journal::open(journal_path(cube));
-    journal.load();
+    journal.load_header();
     return journal.started() &&
            earlier.emplace(journal.path(), journal.header().layout.provenance).second;
   });
@@ -154,8 +155,11 @@ std::optional<Journal> claim_output(const OutputClaim& claim, JournalHeader want
   };
   const fs::path path = journal_path(claim.cube);
   // Look before making a journal, so that a refusal leaves none, and a read-only folder will do.
-  if (!fs::exists(path) && finished()) return std::nullopt;
-  if (::access(folder_of(claim.cube).c_str(), W_OK) != 0) {
+  // But a kill at the very end may have left shards, and they are cleared under the lock.
+  const bool is_writable = ::access(folder_of(claim.cube).c_str(), W_OK) == 0;
+  if (!fs::exists(path) && finished() && !(is_writable && fs::exists(shards_path(path))))
+    return std::nullopt;
+  if (!is_writable) {
     throw InputError("-o {}: you may not write in {}; choose another folder", claim.cube.string(),
                      folder_of(claim.cube).string());
   }
@@ -168,6 +172,7 @@ std::optional<Journal> claim_output(const OutputClaim& claim, JournalHeader want
     return std::nullopt;
   }
   if (resumes) {
+    journal.load();
     journal.resume();
   } else {
     journal.start(std::move(wanted));

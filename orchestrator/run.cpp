@@ -21,13 +21,13 @@
 #include "worker/host.hpp"
 #include "worker/isolation.hpp"
 #include "worker/ranks.hpp"
-#include "worker/worker.hpp"
+#include "worker/task_handler.hpp"
 
 namespace isopleth {
 namespace {
 
 void describe_run(const Sweep& sweep, const Journal& journal, const Ranks& ranks,
-                  const WorkerSetup& setup, const Context& context) {
+                  const WorkerSetup& setup, bool can_isolate, const Context& context) {
   std::string workers = counted(static_cast<Index>(setup.threads), "thread");
   if (ranks.use_mpi())
     workers =
@@ -47,14 +47,17 @@ void describe_run(const Sweep& sweep, const Journal& journal, const Ranks& ranks
                                    std::round(static_cast<double>(done) * sweep.share_wanted())))
                  : ""));
   }
-  if (journal.damaged_places() > 0)
+  for (const std::string& warning : journal.warnings()) context.notify(warning);
+  if (can_isolate && journal.has_crashing_cell()) {
     context.notify(
-        fmt::format("warning: the journal is damaged in {}; what was there is computed again",
-                    counted(journal.damaged_places(), "place")));
-  if (journal.has_crashed() && setup.is_isolated)
+        "A cell of this sweep has crashed, so cells run in child processes, where a crash fails "
+        "only its cell");
+  } else if (can_isolate && !journal.suspects().empty()) {
     context.notify(
-        "An earlier run did not end cleanly, so cells run in child processes, where a crash "
-        "fails only its cell");
+        fmt::format("An earlier run died with {} out, so work starts in child processes, where a "
+                    "crash fails only its cell",
+                    counted(journal.suspects().size(), "item")));
+  }
 }
 
 OutputClaim claim_of(const RunRequest& request, const Sweep& sweep) {
@@ -97,14 +100,39 @@ Measurements transfer_for(const RunRequest& request, const Sweep& sweep,
   return at("--transfer", [&] { return transfer_from(*request.transfer, sweep, header); });
 }
 
-std::unique_ptr<Transport> start_workers(
-    const WorkerSetup& setup, Host& host,
-    const std::function<std::shared_ptr<const Sweep>()>& sweep) {
-  return start_threads(setup.threads,
-                       setup.is_isolated ? isolated_worker_for(setup, host.child_command)
-                                         : worker_for(sweep(), setup.tiling),
-                       host.busy_threads);
+/// The master reads back what a search or a paid program answers, and what small tiles send is
+/// little.
+bool wants_shards(const Sweep& sweep, const Tiling& tiling) {
+  constexpr Index least_cells = 256;
+  return !sweep.is_search() && !sweep.pays() && volume(tiling.cells.tile) >= least_cells;
 }
+
+/// The threads of this process, and the shard that they share.
+class LocalWorkers {
+ public:
+  LocalWorkers(const WorkerSetup& setup, Host& host)
+      : setup_(setup),
+        host_(host),
+        shard_(std::make_shared<ShardWriter>(
+            setup.shard_folder, static_cast<std::uint32_t>(host.communicator.rank()))) {}
+  LocalWorkers(const LocalWorkers&) = delete;
+  LocalWorkers& operator=(const LocalWorkers&) = delete;
+  ~LocalWorkers() { shard_->close(); }
+
+  std::unique_ptr<Transport> start(const std::function<std::shared_ptr<const Sweep>()>& sweep) {
+    Workshop workshop{.shard = shard_};
+    if (!host_.child_command.empty())
+      workshop.isolated = isolated_worker_for(setup_, host_.child_command);
+    if (setup_.cell_seconds == unbounded) workshop.in_process = worker_for(sweep(), setup_.tiling);
+    return start_threads(setup_.threads + (setup_.has_lookout ? 1 : 0),
+                         task_handler(std::move(workshop)), host_.busy_threads);
+  }
+
+ private:
+  const WorkerSetup& setup_;
+  Host& host_;
+  std::shared_ptr<ShardWriter> shard_;
+};
 
 RunResult run_as_master(RunRequest request, const Context& context, Host& host, Ranks& ranks) {
   const auto start = std::chrono::steady_clock::now();
@@ -123,7 +151,7 @@ RunResult run_as_master(RunRequest request, const Context& context, Host& host, 
   std::list<ReusedCube> reused_cubes = cubes_to_reuse(request, *sweep, claim, layout);
   const JournalHeader wanted{layout, choose_tiling(*sweep, static_cast<Index>(threads) *
                                                                static_cast<Index>(ranks.count()))};
-  Measurements transferred = transfer_for(request, *sweep, wanted);
+  const Measurements transferred = transfer_for(request, *sweep, wanted);
   std::optional<Journal> journal = claim_output(claim, wanted);
   if (!journal) {
     context.notify(request.cube.string() + " is already finished and was left alone");
@@ -131,30 +159,49 @@ RunResult run_as_master(RunRequest request, const Context& context, Host& host, 
   }
 
   // A resumed run keeps the tiling that it began with, whatever its workers are now.
-  const WorkerSetup setup{
-      .source = sweep->source,
-      .tiling = journal->header().tiling,
-      .threads = threads,
-      .is_isolated = can_isolate && (journal->has_crashed() || request.cell_seconds < unbounded),
-      .cell_seconds = request.cell_seconds};
-  describe_run(*sweep, *journal, ranks, setup, context);
-  RunResult result;
-  journal->note(Journal::Event::start);
-  {
-    TaskBuilder tasks(*sweep, journal->header(), reused_cubes, std::move(transferred));
-    const std::unique_ptr<Transport> transport =
-        ranks.connect(pack(setup), start_workers(setup, host, [&] { return sweep; }));
-    Dispatcher dispatcher(*sweep, *journal, tasks, *transport, [&] {
-      return std::max(context.stop(), elapsed() >= request.seconds ? Stop::drain : Stop::none);
-    });
-    result = sweep->is_search() ? dispatcher.run_search(request.budget, context.on_progress)
-                                : dispatcher.run_all(context.on_progress);
-    journal->note(Journal::Event::end);
+  WorkerSetup setup{.source = sweep->source,
+                    .tiling = journal->header().tiling,
+                    .threads = threads,
+                    .has_lookout = ranks.count() > 1,
+                    .cell_seconds = request.cell_seconds};
+  describe_run(*sweep, *journal, ranks, setup, can_isolate, context);
+  if (wants_shards(*sweep, setup.tiling)) {
+    if (const std::filesystem::path folder = journal->open_shards(); !folder.empty())
+      setup.shard_folder = std::filesystem::absolute(folder);
   }
-  reused_cubes.clear();
-  result.is_finished = result.is_finished && finish_cube(*journal, claim.cube, [&] {
-                         return context.stop() == Stop::now;
-                       });
+  const auto work = [&](bool on_all_ranks) {
+    journal->note(Journal::Event::start);
+    TaskBuilder tasks(*sweep, journal->header(), reused_cubes, transferred);
+    LocalWorkers local(setup, host);
+    std::unique_ptr<Transport> transport = local.start([&] { return sweep; });
+    if (on_all_ranks) transport = ranks.connect(pack(setup), std::move(transport));
+    Dispatcher dispatcher(
+        *sweep, *journal, tasks, *transport, setup.has_lookout ? threads : 0, [&] {
+          return std::max(context.stop(), elapsed() >= request.seconds ? Stop::drain : Stop::none);
+        });
+    const RunResult done = sweep->is_search()
+                               ? dispatcher.run_search(request.budget, context.on_progress)
+                               : dispatcher.run_all(context.on_progress);
+    journal->note(Journal::Event::end);
+    journal->check_in_place();
+    return done;
+  };
+  const auto finish = [&] {
+    return finish_cube(*journal, claim.cube, [&] { return context.stop() == Stop::now; });
+  };
+  RunResult result = work(true);
+  try {
+    result.is_finished = result.is_finished && finish();
+  } catch (const LostRecord&) {
+    // Such as the last records of a node that died. The other ranks have been sent home by now.
+    journal->load();
+    journal->resume();
+    for (const std::string& warning : journal->warnings()) context.notify(warning);
+    setup.shard_folder.clear();
+    const RunResult rest = work(false);
+    result.evaluated += rest.evaluated;
+    result.is_finished = rest.is_finished && finish();
+  }
   result.seconds = elapsed();
   return result;
 }
@@ -162,9 +209,9 @@ RunResult run_as_master(RunRequest request, const Context& context, Host& host, 
 RunResult run_as_worker(const Catalog& catalog, Host& host, Ranks& ranks) {
   if (const std::optional<Buffer> bytes = ranks.await_setup()) {
     const auto setup = unpack<WorkerSetup>(*bytes);
-    ranks.relay(*start_workers(setup, host, [&] {
-      return std::make_shared<const Sweep>(read_sweep(setup.source, catalog));
-    }));
+    LocalWorkers local(setup, host);
+    ranks.relay(*local.start(
+        [&] { return std::make_shared<const Sweep>(read_sweep(setup.source, catalog)); }));
   }
   const auto ending = unpack<RunEnding>(ranks.await_ending());
   if (!ending.error.empty()) throw MasterFailed(ending.error, ending.is_bad_input);

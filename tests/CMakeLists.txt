@@ -8,7 +8,9 @@ isopleth_library(test_support
 
 add_executable(unit_tests
   analysis/search_test.cpp
+  hdf5_schema/chunk_codec_test.cpp
   hdf5_schema/journal_test.cpp
+  hdf5_schema/shard_test.cpp
   models/attention_test.cpp
   models/core_test.cpp
   models/events_test.cpp

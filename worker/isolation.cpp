@@ -12,7 +12,6 @@
 #include "models/core/context.hpp"
 #include "sweeps/sweep_file.hpp"
 #include "worker/child_process.hpp"
-#include "worker/worker.hpp"
 
 namespace isopleth {
 namespace {
@@ -37,7 +36,9 @@ class IsolatedWorker {
       if (Attempt whole = attempt(task); whole.report) return std::move(*whole.report);
     }
     if (!std::exchange(task.is_listed, true)) task.cells = tiling.offsets_in(task.item);
-    return answer_listed(std::move(task));
+    TaskResult result = answer_listed(std::move(task));
+    result.has_crashed = has_seen_crash_;
+    return result;
   }
 
  private:
@@ -46,7 +47,7 @@ class IsolatedWorker {
     /// Otherwise: the last cell that was begun, and what became of it.
     std::optional<Index> culprit{};
     std::string cause{};
-    bool is_certain = true;
+    bool has_died = false, is_certain = true;
   };
 
   /// What has been computed so far travels with the task, as `known`.
@@ -69,6 +70,7 @@ class IsolatedWorker {
         later.insert(later.begin(), place + 1, task.cells.end());
         task.cells.erase(place, task.cells.end());
         task.failed.push_back({*tried.culprit, tried.cause});
+        has_seen_crash_ |= tried.has_died;
       } else if (++deaths == most_deaths_without_a_culprit) {
         throw std::runtime_error("child processes keep dying: " + tried.cause);
       }
@@ -95,6 +97,7 @@ class IsolatedWorker {
     }
     const ChildProcess::Death death = std::exchange(child_, nullptr)->await_death();
     result.cause = fmt::format("it ended its process ({})", death.cause);
+    result.has_died = true;
     result.is_certain = !death.may_be_from_outside;
     return result;
   }
@@ -107,22 +110,18 @@ class IsolatedWorker {
   std::shared_ptr<const WorkerSetup> setup_;
   std::vector<std::string> command_;
   std::stop_token stop_;
+  bool has_seen_crash_ = false;
   /// Null until the first task, so that each thread's copy of this worker starts its own.
   std::shared_ptr<ChildProcess> child_;
 };
 
 }  // namespace
 
-TaskHandler isolated_worker_for(const WorkerSetup& setup, std::vector<std::string> child_command) {
+Answerer isolated_worker_for(const WorkerSetup& setup, std::vector<std::string> child_command) {
   return [worker =
               IsolatedWorker(std::make_shared<const WorkerSetup>(setup), std::move(child_command))](
-             const Buffer& bytes, const std::stop_token& stop) mutable {
-    const auto task = unpack<Task>(bytes);
-    try {
-      return pack(worker.answer(task, stop));
-    } catch (const std::exception& error) {
-      return pack(TaskResult{.item = task.item, .error = error.what()});
-    }
+             const Task& task, const std::stop_token& stop) mutable {
+    return worker.answer(task, stop);
   };
 }
 

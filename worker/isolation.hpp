@@ -4,13 +4,12 @@
 #pragma once
 
 #include "models/core/catalog.hpp"
-#include "worker/messages.hpp"
-#include "worker/transport.hpp"
+#include "worker/worker.hpp"
 
 namespace isopleth {
 
 /// `child_command` is as in `Host`.
-TaskHandler isolated_worker_for(const WorkerSetup& setup, std::vector<std::string> child_command);
+Answerer isolated_worker_for(const WorkerSetup& setup, std::vector<std::string> child_command);
 
 /// All that such a child does: it takes over standard input, and works until the parent goes.
 void serve_parent(const Catalog& catalog);

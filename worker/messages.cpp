@@ -17,9 +17,14 @@ template <class Archive, class T>
 void transfer(Archive& archive, std::optional<T>& field) {
   bool present = field.has_value();
   T value = field.value_or(T{});
-  archive & present & value;
-  if (present) field = value;
+  archive & present;
+  if (!present) return;
+  archive & value;
+  field = value;
 }
+
+/// Every rank runs the same program, and the master has microseconds for a message.
+constexpr unsigned bare = boost::archive::no_codecvt | boost::archive::no_header;
 
 }  // namespace
 
@@ -36,8 +41,8 @@ void serialize(Archive& archive, WorkerSetup& setup, unsigned /*version*/) {
   transfer(archive, source.sample);
   transfer(archive, source.fidelity);
   transfer(archive, source.seed);
-  archive & setup.tiling.cells & setup.tiling.candidates & setup.threads & setup.is_isolated &
-      setup.cell_seconds;
+  archive & setup.tiling.cells & setup.tiling.candidates & setup.threads & setup.has_lookout &
+      setup.cell_seconds & setup.shard_folder;
 }
 
 template <class Archive>
@@ -47,12 +52,19 @@ void serialize(Archive& archive, Failure& failure, unsigned /*version*/) {
 
 template <class Archive>
 void serialize(Archive& archive, Task& task, unsigned /*version*/) {
-  archive & task.item & task.is_listed & task.cells & task.failed & task.known & task.measured;
+  archive & task.item & task.is_listed & task.cells & task.failed & task.known & task.measured &
+      task.is_isolated;
+}
+
+template <class Archive>
+void serialize(Archive& archive, Place& place, unsigned /*version*/) {
+  archive & place.offset & place.size & place.rank & place.checksum;
 }
 
 template <class Archive>
 void serialize(Archive& archive, TaskResult& result, unsigned /*version*/) {
-  archive & result.item & result.record & result.error;
+  archive & result.item & result.record & result.error & result.has_crashed;
+  transfer(archive, result.place);
 }
 
 template <class Archive>
@@ -63,7 +75,7 @@ void serialize(Archive& archive, RunEnding& ending, unsigned /*version*/) {
 template <class Contents>
 Buffer pack(const Contents& message) {
   std::stringbuf stream;
-  boost::archive::binary_oarchive(stream, boost::archive::no_codecvt) << message;
+  boost::archive::binary_oarchive(stream, bare) << message;
   const std::string_view bytes = stream.view();
   return {bytes.begin(), bytes.end()};
 }
@@ -72,7 +84,7 @@ template <class Contents>
 Contents unpack(const Buffer& bytes) {
   std::stringbuf stream(std::string(bytes.begin(), bytes.end()));
   Contents message;
-  boost::archive::binary_iarchive(stream, boost::archive::no_codecvt) >> message;
+  boost::archive::binary_iarchive(stream, bare) >> message;
   return message;
 }
 

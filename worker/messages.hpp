@@ -2,7 +2,7 @@
 // data travels as byte vectors, which an archive copies in one piece.
 #pragma once
 
-#include "hdf5_schema/layout.hpp"
+#include "hdf5_schema/journal_format.hpp"
 #include "sweeps/sweep.hpp"
 
 namespace isopleth {
@@ -12,9 +12,12 @@ struct WorkerSetup {
   SweepSource source;
   Tiling tiling;
   int threads = 1;
-  /// Whether cells run in child processes, and then for how long each may.
-  bool is_isolated = false;
+  /// Whether a rank has one more thread, which only answers roll calls.
+  bool has_lookout = false;
+  /// With a limit, every cell runs in a child process.
   Seconds cell_seconds = unbounded;
+  /// For the ranks that can see it. Empty if every record is to be sent.
+  std::string shard_folder{};
 };
 
 struct Task {
@@ -27,6 +30,8 @@ struct Task {
   Buffer known{};
   /// For `Evaluator::take_as_measured`.
   std::vector<double> measured{};
+  /// In a child process, if there can be one.
+  bool is_isolated = false;
 };
 
 struct TaskResult {
@@ -35,6 +40,10 @@ struct TaskResult {
   Buffer record{};
   /// Set instead where the worker itself broke. A model that throws only fails its cell.
   std::string error{};
+  /// Set instead of the record where that is in the worker's shard.
+  std::optional<Place> place{};
+  /// Whether a cell ended a child process.
+  bool has_crashed = false;
 };
 
 /// Sent to every other rank once the cube is whole, or the run has stopped.

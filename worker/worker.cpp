@@ -114,18 +114,12 @@ TaskResult Worker::answer(const Task& task, const std::function<void(Index)>& on
   return result;
 }
 
-TaskHandler worker_for(std::shared_ptr<const Sweep> sweep, const Tiling& tiling) {
-  // Made on the thread that uses it, at its first task.
+Answerer worker_for(std::shared_ptr<const Sweep> sweep, const Tiling& tiling) {
   return [sweep = std::move(sweep), tiling, worker = std::shared_ptr<Worker>()](
-             const Buffer& bytes, const std::stop_token& stop) mutable {
-    const auto task = unpack<Task>(bytes);
-    try {
-      if (!worker) worker = std::make_shared<Worker>(*sweep, tiling);
-    } catch (const std::exception& error) {
-      return pack(TaskResult{.item = task.item, .error = error.what()});
-    }
+             const Task& task, const std::stop_token& stop) mutable {
+    if (!worker) worker = std::make_shared<Worker>(*sweep, tiling);
     worker->stop_on(stop);
-    return pack(worker->answer(task));
+    return worker->answer(task);
   };
 }
 

@@ -1,13 +1,14 @@
 // Turns a work item into a journal record: evaluates it, and compresses the result.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <stop_token>
 
 #include "hdf5_schema/chunk_codec.hpp"
 #include "hdf5_schema/journal_format.hpp"
 #include "worker/comparison.hpp"
 #include "worker/messages.hpp"
-#include "worker/transport.hpp"
 
 namespace isopleth {
 
@@ -40,7 +41,9 @@ class Worker {
   ChunkEncoder encoder_;
 };
 
-/// A worker's side of the conversation: it answers each `Task` with a `TaskResult`.
-TaskHandler worker_for(std::shared_ptr<const Sweep> sweep, const Tiling& tiling);
+/// Each copy has a worker of its own, made at its first task. It may throw.
+using Answerer = std::function<TaskResult(const Task&, const std::stop_token&)>;
+
+Answerer worker_for(std::shared_ptr<const Sweep> sweep, const Tiling& tiling);
 
 }  // namespace isopleth

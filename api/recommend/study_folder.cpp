@@ -3,6 +3,7 @@
 #include <array>
 
 #include "hdf5_schema/journal.hpp"
+#include "hdf5_schema/shard.hpp"
 #include "models/core/error.hpp"
 #include "models/core/output_file.hpp"
 #include "models/core/units.hpp"
@@ -104,6 +105,7 @@ StudyFolder::~StudyFolder() {
     }
     fs::remove(file(name), not_there);
     fs::remove(journal_path(file(name)), not_there);
+    fs::remove_all(shards_path(journal_path(file(name))), not_there);
     fs::rename(set_aside(file(name)), file(name), not_there);
   }
 }

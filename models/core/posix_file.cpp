@@ -11,12 +11,18 @@
 #include <unistd.h>
 
 namespace isopleth {
+namespace {
+
+int open_flags(PosixFile::Access access) {
+  if (access == PosixFile::Access::read) return O_RDONLY;
+  return O_RDWR | O_CREAT | (access == PosixFile::Access::create_new ? O_EXCL : 0);
+}
+
+}  // namespace
 
 PosixFile::PosixFile(std::filesystem::path path, Access access)
     : path_(std::move(path)),
-      descriptor_(::open(path_.c_str(),
-                         O_CLOEXEC | (access == Access::read ? O_RDONLY : O_RDWR | O_CREAT),
-                         0666)) {
+      descriptor_(::open(path_.c_str(), O_CLOEXEC | open_flags(access), 0666)) {
   if (descriptor_ < 0) fail("open");
 }
 
@@ -67,6 +73,21 @@ bool PosixFile::try_lock() const {
     if (errno != EWOULDBLOCK) fail("lock");
     return false;
   }
+  return is_in_place();
+}
+
+void PosixFile::publish() const {
+  // NFS sends a file's changes to its server whenever a descriptor of it is closed.
+  const int duplicate = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (duplicate < 0 || ::close(duplicate) != 0) fail("write");
+}
+
+bool PosixFile::is_deleted() const {
+  struct stat status{};
+  return ::fstat(descriptor_, &status) != 0 ? errno == ESTALE : status.st_nlink == 0;
+}
+
+bool PosixFile::is_in_place() const {
   struct stat opened{};
   struct stat named{};
   return ::fstat(descriptor_, &opened) == 0 && ::stat(path_.c_str(), &named) == 0 &&

@@ -10,7 +10,7 @@ namespace isopleth {
 
 class PosixFile {
  public:
-  enum class Access { read, create_or_update };
+  enum class Access { read, create_or_update, create_new };
 
   PosixFile(std::filesystem::path path, Access access);
   PosixFile(PosixFile&& other) noexcept;
@@ -25,6 +25,12 @@ class PosixFile {
   void write(std::uint64_t offset, std::span<const std::uint8_t> bytes) const;
   void truncate(std::uint64_t size) const;
   void sync() const;
+  /// Lets other machines see what has been written, without waiting for a local disk.
+  void publish() const;
+
+  /// Whether its path still names this file; and whether none does.
+  [[nodiscard]] bool is_in_place() const;
+  [[nodiscard]] bool is_deleted() const;
 
   /// Takes an exclusive lock, which ends with the process however that ends. False if another
   /// holds it, or if the path has ceased to name this file.

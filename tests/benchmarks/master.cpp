@@ -1,9 +1,9 @@
-// Prints the master's tables of docs/speed.md: how busy it keeps 4,096 simulated workers, and what
-// a tile costs it. The journal goes into the temporary folder, so set TMPDIR to measure another
+// Prints the master's tables of docs/speed.md: what a tile costs it, and how busy it keeps 10,000
+// simulated workers. The journal goes into the temporary folder, so set TMPDIR to measure another
 // disk.
 #include "orchestrator/master.hpp"
 
-#include <chrono>
+#include <ctime>
 #include <deque>
 
 #include <fmt/core.h>
@@ -14,57 +14,94 @@
 namespace isopleth::testing {
 namespace {
 
-constexpr int workers = 4096;
+constexpr int workers = 10'000;
+constexpr Seconds tile_seconds = 0.1;
+/// Those of bench_store.toml.
+const Shape tile = {4, 8, 6, 4, 4, 4, 3, 3};
 
-/// Every answer is ready at once. The time taken to make it is not the master's.
+/// Every answer is ready at once, in the order of the tasks. They are made beforehand, since that
+/// time is not the master's.
 class InstantCluster final : public Transport {
  public:
-  explicit InstantCluster(std::size_t bytes) : chunk_(bytes, 1) {}
+  /// Without `sent_bytes`, each record is said to be in a shard.
+  InstantCluster(Index items, std::optional<std::size_t> sent_bytes) {
+    for (Index item = 0; item < items; ++item) {
+      TaskResult result{.item = item};
+      if (sent_bytes) {
+        result.record = encode_record({.item = item, .chunks = {Buffer(*sent_bytes, 1)}});
+      } else {
+        result.place = {.offset = item << 20, .size = 1 << 20};
+      }
+      answers_.push_back(pack(result));
+    }
+  }
 
   [[nodiscard]] int workers() const override { return testing::workers; }
-  void send(Message message) override { tasks_.push_back(std::move(message)); }
+  void send(Message message) override { asked_.push_back(message.worker); }
 
   std::optional<Message> receive(std::chrono::microseconds /*patience*/) override {
-    const Seconds start = now();
-    Message message = std::move(tasks_.front());
-    tasks_.pop_front();
-    const Index item = unpack<Task>(message.bytes).item;
-    message.bytes = pack(TaskResult{item, encode_record({.item = item, .chunks = {chunk_}})});
-    answering += now() - start;
+    if (asked_.empty()) return std::nullopt;
+    Message message{asked_.front(), std::move(answers_.front())};
+    asked_.pop_front();
+    answers_.pop_front();
     return message;
   }
 
-  Seconds answering = 0;
-
  private:
-  Buffer chunk_;
-  std::deque<Message> tasks_;
+  std::deque<int> asked_;
+  std::deque<Buffer> answers_;
 };
 
-void serve(Index items, Transport& cluster) {
+struct Cost {
+  Seconds wall, cpu;
+};
+
+/// For each item.
+Cost serve(Index items, Transport& cluster) {
   const ScratchFolder folder;
-  Journal journal = journal_of(items, folder / "journal");
-  ProgressMeter progress([](const Progress&) {}, items);
-  fill_journal(journal, cluster, progress);
+  Shape space = tile;
+  space.front() *= items;
+  Journal journal = Journal::lock(folder / "journal");
+  journal.start({.tiling = {.cells = {space, tile}}});
+  journal.open_shards();
+  ProgressMeter progress([](const Progress&) {}, volume(space));
+  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t cpu_start = std::clock();
+  Master(journal, cluster).fill(progress);
+  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
+  const auto count = static_cast<double>(items);
+  return {wall.count() / count,
+          static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC / count};
+}
+
+Seconds print_cost(const char* name, Index items, std::optional<std::size_t> sent_bytes) {
+  InstantCluster cluster(items, sent_bytes);
+  const auto [wall, cpu] = serve(items, cluster);
+  fmt::print("| {} | {:.1f} µs | {:.1f} µs | {:.0f} |\n", name, cpu * 1e6, wall * 1e6,
+             tile_seconds / wall);
+  return wall;
+}
+
+void print_busy(const char* name, Index each, SimulatedCluster::Design design) {
+  SimulatedCluster cluster(std::move(design));
+  serve(each * workers, cluster);
+  fmt::print("| {} | {} | {:.1f} s | {:.1f}% |\n", name, each, cluster.now(),
+             100 * cluster.busy_share());
 }
 
 void print_tables() {
-  fmt::print("| Items for each worker | Simulated time | Busy |\n|--:|--:|--:|\n");
-  for (const Index each : {25, 100, 400}) {
-    SimulatedCluster cluster({.workers = workers, .cost = hundredfold_cost});
-    serve(each * workers, cluster);
-    fmt::print("| {} | {:.0f} s | {:.1f}% |\n", each, cluster.now(), 100 * cluster.busy_share());
-  }
-  fmt::print("\n| Bytes in a tile | Master's time | Tiles a second | MB/s |\n|--:|--:|--:|--:|\n");
-  for (const auto& [bytes, items] :
-       {std::pair<std::size_t, Index>{100, 500'000}, {10'000, 200'000}, {1'000'000, 4000}}) {
-    InstantCluster cluster(bytes);
-    const Seconds start = cluster.now();
-    serve(items, cluster);
-    const Seconds each = (cluster.now() - start - cluster.answering) / static_cast<double>(items);
-    fmt::print("| {} | {:.1f} µs | {:.0f} | {:.0f} |\n", bytes, each * 1e6, 1 / each,
-               static_cast<double>(bytes) / each / 1e6);
-  }
+  fmt::print("| A tile's record | CPU time | Wall time | Workers fed |\n|---|--:|--:|--:|\n");
+  const Seconds handling = print_cost("In a shard, of any size", 1'000'000, std::nullopt);
+  print_cost("Sent, 100 bytes", 500'000, 100);
+  print_cost("Sent, 1 MB", 500, 1'000'000);
+  fmt::print("\n| An item costs | Items for each worker | Simulated time | Busy |\n");
+  fmt::print("|---|--:|--:|--:|\n");
+  print_busy(
+      "0.1 s", 100,
+      {.workers = workers, .cost = [](int, Index) { return tile_seconds; }, .handling = handling});
+  for (const Index each : {25, 100})
+    print_busy("0.1 to 10 s", each,
+               {.workers = workers, .cost = hundredfold_cost, .handling = handling});
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ TEST_F(Journals, OtherFilesAndNewerFormatsAreRefused) {
     return refusal([&] { const Journal journal = reopen(contents); });
   };
   EXPECT_THAT(refusal_of("my notes"), HasSubstr("not an Isopleth journal"));
-  EXPECT_THAT(refusal_of("ISOPLETH JOURNAL 2\n..."), HasSubstr("newer"));
+  EXPECT_THAT(refusal_of("ISOPLETH JOURNAL 3\n..."), HasSubstr("newer"));
   EXPECT_THAT(refusal_of(bytes.substr(0, ends.front() - 1)), HasSubstr("damaged header"));
 }
 

@@ -13,7 +13,7 @@
 #include "tests/support/scratch.hpp"
 #include "tests/support/simulated_cluster.hpp"
 #include "worker/cube_layout.hpp"
-#include "worker/worker.hpp"
+#include "worker/task_handler.hpp"
 
 namespace isopleth::testing {
 namespace {
@@ -64,14 +64,14 @@ TEST(Master, HundredsOfWorkersInAnyOrderGiveEachItemOnceAcrossARestart) {
   {
     Journal journal = Journal::lock(folder / "j");
     journal.start({cube_layout(*shared), tiling});
-    ShuffledTransport transport(500, worker_for(shared, tiling), 1234);
-    EXPECT_THROW(fill_journal(journal, transport, progress), std::runtime_error);
+    ShuffledTransport transport(500, task_handler({worker_for(shared, tiling)}), 1234);
+    EXPECT_THROW(Master(journal, transport).fill(progress), std::runtime_error);
     EXPECT_EQ(transport.most_held, 2) << "each worker is kept one item ahead";
   }
   Journal journal = Journal::lock(folder / "j");
   journal.load();
-  ShuffledTransport transport(7, worker_for(shared, tiling), -1);
-  fill_journal(journal, transport, progress);
+  ShuffledTransport transport(7, task_handler({worker_for(shared, tiling)}), -1);
+  Master(journal, transport).fill(progress);
   EXPECT_EQ(transport.answered, 4000 - 1234);
 
   finish_cube(journal, folder / "cube.h5");
@@ -88,13 +88,12 @@ class Scheduling : public ::testing::Test {
   /// The items that are then missing.
   Index serve(Index items, SimulatedCluster& cluster, const MasterOptions& options = {}) {
     Journal journal = journal_of(items, folder_ / "journal");
-    ProgressMeter progress([](const Progress&) {}, items);
-    fill_journal(journal, cluster, progress, options);
+    Master(journal, cluster, options).fill(progress_);
     return journal.items_missing();
   }
 
- private:
   ScratchFolder folder_;
+  ProgressMeter progress_{[](const Progress&) {}, 1};
 };
 
 Seconds one_second(int /*worker*/, Index /*item*/) { return 1; }
@@ -118,6 +117,78 @@ TEST_F(Scheduling, AnItemThatHangsTakesThreeWorkersAndNoMore) {
       {.workers = 10, .cost = [](int, Index item) { return item == 19 ? 1000.0 : 1.0; }});
   EXPECT_EQ(serve(20, cluster), 0);
   EXPECT_EQ(cluster.tasks_sent(), 20 + 2);
+}
+
+/// Two ranks of eight workers and a lookout. The second is frozen.
+SimulatedCluster half_frozen(Seconds cost) {
+  return SimulatedCluster({.workers = 18,
+                           .cost = [cost](int, Index) { return cost; },
+                           .is_awake = [](int worker) { return worker < 9; }});
+}
+
+TEST_F(Scheduling, AFrozenRankLosesItsItemsWhileFreshOnesRemain) {
+  SimulatedCluster cluster = half_frozen(1);
+  Journal journal = journal_of(10'000, folder_ / "journal");
+  Master(journal, cluster,
+         {.stop = [&] { return cluster.now() > 20 ? Stop::drain : Stop::none; },
+          .threads_per_rank = 8})
+      .fill(progress_);
+  EXPECT_EQ(*journal.items().rbegin(), journal.items().size() - 1) << "there is no gap";
+  EXPECT_LT(cluster.now(), 23) << "the drain does not wait for the frozen rank";
+}
+
+TEST_F(Scheduling, CopiesThatGoToAFrozenRanksIdleThreadsDoNotCount) {
+  // Every worker that is awake is busy when the ninth item stalls.
+  SimulatedCluster cluster = half_frozen(100);
+  EXPECT_EQ(serve(9, cluster,
+                  {.stop = [&] { return cluster.now() > 999 ? Stop::now : Stop::none; },
+                   .threads_per_rank = 8}),
+            0);
+  EXPECT_LT(cluster.now(), 201);
+}
+
+TEST_F(Scheduling, AFrozenRankDelaysOneBatchOfASearchAndNoOther) {
+  for (const auto& [is_paid, wait] : {std::pair{false, 11}, {true, 65}}) {
+    SimulatedCluster cluster = half_frozen(1);
+    Journal journal = journal_of(160, folder_ / "journal");
+    Master master(journal, cluster,
+                  {.stop = [&] { return cluster.now() > 999 ? Stop::now : Stop::none; },
+                   .is_dear = true,
+                   .is_paid = is_paid,
+                   .threads_per_rank = 8});
+    std::vector<Index> batch(16);
+    for (Index first = 0; first < 160; first += 16) {
+      std::iota(batch.begin(), batch.end(), first);
+      EXPECT_EQ(master.fill(progress_, batch), 16);
+    }
+    EXPECT_EQ(cluster.tasks_sent(), 160 + 8);
+    EXPECT_NEAR(cluster.now(), wait + 10 * 2, 3);
+  }
+}
+
+TEST_F(Scheduling, ASlowPaidItemOnALiveRankIsPaidForOnce) {
+  SimulatedCluster cluster(
+      {.workers = 6, .cost = [](int, Index item) { return item == 3 ? 3600.0 : 1.0; }});
+  EXPECT_EQ(serve(8, cluster, {.is_dear = true, .is_paid = true, .threads_per_rank = 2}), 0);
+  EXPECT_EQ(cluster.tasks_sent(), 8);
+}
+
+TEST_F(Scheduling, AfterADeathWorkIsIsolatedOnlyUntilWhatWasOutIsDone) {
+  {
+    SimulatedCluster cluster({.cost = one_second});
+    Journal journal = journal_of(100, folder_ / "journal");
+    journal.note(Journal::Event::start);
+    Master(journal, cluster,
+           {.stop = [&] { return cluster.now() > 10.5 ? Stop::now : Stop::none; }})
+        .fill(progress_);
+    EXPECT_THAT(cluster.isolated_items(), ::testing::IsEmpty());
+  }
+  Journal journal = Journal::lock(folder_ / "journal");
+  journal.load();
+  EXPECT_THAT(journal.suspects(), ::testing::ElementsAre(10, 11));
+  SimulatedCluster cluster({.cost = one_second});
+  Master(journal, cluster).fill(progress_);
+  EXPECT_THAT(cluster.isolated_items(), ::testing::ElementsAre(10, 11, 12));
 }
 
 TEST_F(Scheduling, ADrainKeepsAllThatWasHandedOutAndAStopDoesNotWait) {

@@ -11,8 +11,15 @@ SimulatedCluster::SimulatedCluster(Design design)
     : design_(std::move(design)), free_at_(static_cast<std::size_t>(design_.workers)) {}
 
 void SimulatedCluster::send(Message message) {
-  const Index item = unpack<Task>(message.bytes).item;
-  const Seconds cost = design_.cost(message.worker, item);
+  const bool is_awake = design_.is_awake(message.worker);
+  if (message.bytes.empty()) {
+    if (is_awake) arrivals_.emplace(clock_ + 2 * design_.latency, Answer{message.worker});
+    return;
+  }
+  const auto task = unpack<Task>(message.bytes);
+  const Index item = task.item;
+  if (task.is_isolated) isolated_items_.insert(item);
+  const Seconds cost = is_awake ? design_.cost(message.worker, item) : unbounded;
   Seconds& free_at = free_at_.at(static_cast<std::size_t>(message.worker));
   free_at = std::max(free_at, clock_ + design_.latency) + cost;
   arrivals_.emplace(free_at + design_.latency, Answer{message.worker, item, cost});
@@ -28,8 +35,9 @@ std::optional<Message> SimulatedCluster::receive(std::chrono::microseconds patie
   const auto arrival = arrivals_.extract(arrivals_.begin());
   const auto [worker, item, cost] = arrival.mapped();
   clock_ = std::max(clock_, arrival.key()) + design_.handling;
-  first_costs_.emplace(item, cost);
-  return Message{worker, pack(TaskResult{.item = item, .record = encode_record({.item = item})})};
+  if (!item) return Message{worker};
+  first_costs_.emplace(*item, cost);
+  return Message{worker, pack(TaskResult{.item = *item, .record = encode_record({.item = *item})})};
 }
 
 double SimulatedCluster::busy_share() const {
@@ -40,7 +48,13 @@ double SimulatedCluster::busy_share() const {
 
 Journal journal_of(Index items, const std::filesystem::path& path) {
   Journal journal = Journal::lock(path);
-  journal.start({.tiling = {.cells = {{items}, {1}}}});
+  const CubeVariable outcome{
+      {.kind = Kind::choice, .choices = {status_names.begin(), status_names.end()}},
+      Role::outcome,
+      {0}};
+  journal.start({.layout = {.axes = {{{.name = "x"}, std::vector<double>(items)}},
+                            .variables = {outcome, outcome, outcome}},
+                 .tiling = {.cells = {{items}, {1}}}});
   return journal;
 }
 

@@ -20,6 +20,8 @@ class SimulatedCluster final : public Transport {
     Seconds latency = 1e-3;
     /// What the master spends on an answer.
     Seconds handling = 50e-6;
+    /// Whether a worker's thread runs at all, and so can answer a roll call.
+    std::function<bool(int worker)> is_awake = [](int) { return true; };
   };
 
   explicit SimulatedCluster(Design design);
@@ -32,11 +34,14 @@ class SimulatedCluster final : public Transport {
   /// Of all workers' time so far, the share spent on each item's first answer.
   [[nodiscard]] double busy_share() const;
   [[nodiscard]] Index tasks_sent() const { return tasks_sent_; }
+  /// Of the tasks that asked for a child process.
+  [[nodiscard]] const std::set<Index>& isolated_items() const { return isolated_items_; }
 
  private:
   struct Answer {
     int worker;
-    Index item;
+    /// Nothing for a roll call.
+    std::optional<Index> item;
     Seconds cost;
   };
 
@@ -46,6 +51,7 @@ class SimulatedCluster final : public Transport {
   std::multimap<Seconds, Answer> arrivals_;
   std::map<Index, Seconds> first_costs_;
   Index tasks_sent_ = 0;
+  std::set<Index> isolated_items_;
 };
 
 /// Started, and with one cell for each item.
