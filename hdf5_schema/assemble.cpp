@@ -107,8 +107,10 @@ void refuse_to_lose(const std::filesystem::path& path, const Journal& journal) {
 bool finish_cube(const Journal& journal, const std::filesystem::path& cube,
                  const std::function<bool()>& interrupted) {
   journal.check_in_place();
-  const AssemblyLock lock(cube);
-  if (!assemble(journal, cube, interrupted, [&] { journal.check_in_place(); })) return false;
+  if (const AssemblyLock lock(cube);
+      !assemble(journal, cube, interrupted, [&] { journal.check_in_place(); }))
+    return false;
+  // Last, so that whatever a kill leaves behind, the next run clears up.
   journal.remove();
   return true;
 }

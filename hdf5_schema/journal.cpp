@@ -73,7 +73,7 @@ void Journal::start(JournalHeader header) {
   // The signature's last byte goes in after the header is safe. Until then the journal counts as
   // not started, so a kill here is never mistaken for damage.
   file_.truncate(0);
-  remove_shards(path(), run_folders(path()));
+  remove_shards(path(), shard_folders(path()));
   file_.write(0, std::span(signature).first(signature.size() - 1));
   file_.write(signature.size(), frame);
   file_.sync();
@@ -92,7 +92,7 @@ void Journal::resume() {
 std::filesystem::path Journal::open_shards() {
   std::random_device entropy;
   const std::uint64_t run = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
-  std::filesystem::path folder = run_folder(path(), run);
+  std::filesystem::path folder = shard_folder(path(), run);
   if (std::error_code refused; !std::filesystem::create_directories(folder, refused)) return {};
   sync_name(folder);
   sync_name(shards_path(path()));
@@ -148,11 +148,11 @@ void Journal::check_in_place() const {
   if (!file_.is_in_place() || file_.size() != end_ || !file_.read(mark_offset_, found) ||
       found != mark_)
     fail_as_displaced();
-  if (std::error_code gone; run_ != 0 && !std::filesystem::exists(run_folder(path(), run_), gone))
+  if (std::error_code gone; run_ != 0 && !std::filesystem::exists(shard_folder(path(), run_), gone))
     throw std::runtime_error(
         fmt::format("{}, which holds the journal's results, was deleted or moved during the run. "
                     "Put it back if you can; the same command computes whatever is missing",
-                    run_folder(path(), run_).string()));
+                    shard_folder(path(), run_).string()));
 }
 
 void Journal::fail_as_displaced() const {
@@ -173,7 +173,7 @@ void Journal::fail_as_displaced() const {
 void Journal::remove() const {
   if (!file_.is_in_place()) return;
   // Listed first: once the ledger has gone, another run may start here.
-  const std::vector<std::filesystem::path> folders = run_folders(path());
+  const std::vector<std::filesystem::path> folders = shard_folders(path());
   std::filesystem::remove(path());
   remove_shards(path(), folders);
 }

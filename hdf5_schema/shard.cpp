@@ -11,16 +11,16 @@ std::filesystem::path shards_path(const std::filesystem::path& journal) {
   return journal.string() + ".shards";
 }
 
-std::filesystem::path run_folder(const std::filesystem::path& journal, std::uint64_t run) {
+std::filesystem::path shard_folder(const std::filesystem::path& journal, std::uint64_t run) {
   return shards_path(journal) / fmt::format("run-{:016x}", run);
 }
 
 std::filesystem::path shard_path(const std::filesystem::path& journal, const Place& place) {
-  return run_folder(journal, place.run) / std::to_string(place.rank);
+  return shard_folder(journal, place.run) / std::to_string(place.rank);
 }
 
-std::vector<std::filesystem::path> run_folders(const std::filesystem::path& journal) {
-  const std::size_t length = run_folder(journal, 0).filename().string().size();
+std::vector<std::filesystem::path> shard_folders(const std::filesystem::path& journal) {
+  const std::size_t length = shard_folder(journal, 0).filename().string().size();
   std::vector<std::filesystem::path> folders;
   std::error_code not_there;
   for (const auto& entry : std::filesystem::directory_iterator(shards_path(journal), not_there)) {

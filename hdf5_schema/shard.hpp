@@ -16,11 +16,11 @@ inline constexpr std::size_t least_sharded_bytes = 2048;
 
 /// `CUBE.journal.shards`, the folder of a run within it, and the file of a rank within that.
 std::filesystem::path shards_path(const std::filesystem::path& journal);
-std::filesystem::path run_folder(const std::filesystem::path& journal, std::uint64_t run);
+std::filesystem::path shard_folder(const std::filesystem::path& journal, std::uint64_t run);
 std::filesystem::path shard_path(const std::filesystem::path& journal, const Place& place);
 
 /// Of all that is in `shards_path`, the folders that runs made.
-std::vector<std::filesystem::path> run_folders(const std::filesystem::path& journal);
+std::vector<std::filesystem::path> shard_folders(const std::filesystem::path& journal);
 
 /// One for all the threads of a rank. It syncs in the background.
 class ShardWriter {

@@ -186,7 +186,7 @@ void Master::take_back_from_silent_ranks() {
 
 /// Only to workers with nothing else to do, so a wrong guess costs nothing.
 void Master::copy_stalled() {
-  if (fresh_ > 0 || options_.is_dear) return;
+  if (fresh_ > 0 || options_.is_paid || (options_.is_dear && slowest_ == 0)) return;
   const Seconds overdue = transport_.now() - std::max(least_stall, stall_factor * slowest_);
   int idle = 0;
   for (const auto& [item, state] : out_) {

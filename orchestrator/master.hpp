@@ -14,10 +14,10 @@ namespace isopleth {
 struct MasterOptions {
   std::function<Task(Index item)> task_for = [](Index item) { return Task{item}; };
   std::function<Stop()> stop = [] { return Stop::none; };
-  /// If so, an item that is merely slow goes to no second worker, and a drain waits for all that
-  /// are out.
+  /// If so, a drain waits for every item that is out, and none counts as stalled before one is
+  /// done.
   bool is_dear = false;
-  /// If so, a rank must be silent for much longer before its items are paid for a second time.
+  /// If so, an item goes to a second worker only when its rank has long been silent.
   bool is_paid = false;
   /// As `RollCall` takes it.
   int threads_per_rank = 0;

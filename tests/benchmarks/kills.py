@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Kill a rank of a two-rank run at random moments, and check that nothing is lost or wrong.
 
-A third of the kills are aimed at the assembly. Whatever `info` showed before a kill must be there
+Half of the kills are aimed at the assembly. Whatever `info` showed before a kill must be there
 after it, and a last run must compute only the rest. The time that a kill costs is all that a cube's
 runs took beyond an undisturbed one, so it counts MPI's start and end as well as work done again.
 """
@@ -17,12 +17,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py  # type: ignore[import]
 from program import MPI_ENVIRONMENT, PROGRAM
 
 SWEEP = str(Path(__file__).with_name("bench_store.toml"))
-LONGEST_LIFE = 1.2
+# An eighth of it, so that the time goes into kills and not into cells.
+SETTINGS = ["--set", "inner_steps=[16]", "--format=json"]
+CELLS = 1_179_648
+# Open MPI would give the ranks that are left two seconds to end.
+ENVIRONMENT = {**MPI_ENVIRONMENT, "OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
 
 def contents(cube: Path) -> dict[str, bytes]:
@@ -43,27 +48,53 @@ def cells_done(cube: Path) -> int:
 
 
 def launch(cube: Path) -> "subprocess.Popen[bytes]":
-    command = ["mpirun", "-n", "2", str(PROGRAM), "run", SWEEP, "-o", str(cube), "--format=json"]
-    return subprocess.Popen(command, env=MPI_ENVIRONMENT, stdout=subprocess.PIPE,
-                            stderr=subprocess.DEVNULL)
+    command = ["mpirun", "-n", "2", str(PROGRAM), "run", SWEEP, "-o", str(cube), *SETTINGS]
+    return subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE,
+                            stderr=subprocess.PIPE)
 
 
-def kill_one(cube: Path, draw: random.Random, aims_at_assembly: bool) -> tuple[str, int]:
-    """Who died, if anyone did, and the cells that were seen done just before."""
-    launcher = launch(cube)
-    assembling = cube.with_name(cube.name + ".assembling")
-    assembling.unlink(missing_ok=True)
-    while launcher.poll() is None and not (
-            assembling.exists() if aims_at_assembly else len(ranks_of(launcher.pid)) == 2):
+def await_file(launcher: "subprocess.Popen[bytes]", path: Path) -> float:
+    while launcher.poll() is None and not path.exists():
         time.sleep(0.001)
-    time.sleep(draw.uniform(0, 0.05 if aims_at_assembly else LONGEST_LIFE))
-    seen = 0 if assembling.exists() else cells_done(cube)
-    rank = 0 if aims_at_assembly else draw.randrange(2)
+    return time.monotonic()
+
+
+class Seconds(NamedTuple):
+    work: float
+    assembly: float
+    whole: float
+
+
+def time_undisturbed(cube: Path) -> Seconds:
+    start = time.monotonic()
+    launcher = launch(cube)
+    began, assembling, done = (await_file(launcher, Path(f"{cube}{suffix}"))
+                               for suffix in (".journal", ".assembling", ""))
+    launcher.wait()
+    return Seconds(assembling - began, done - assembling, time.monotonic() - start)
+
+
+def kill_one(cube: Path, draw: random.Random, usual: Seconds) -> tuple[str, int]:
+    """Who died, if anyone did, and the cells that were seen done just before."""
+    assembling = Path(f"{cube}.assembling")
+    assembling.unlink(missing_ok=True)
+    launcher = launch(cube)
+    assert launcher.stderr
+    launcher.stderr.readline()  # The master says what it is about to do.
+    ranks = ranks_of(launcher.pid)
+    if draw.random() < 1 / 2:
+        await_file(launcher, assembling)
+        time.sleep(draw.uniform(0, usual.assembly))
+        rank, seen = 0, CELLS
+    else:
+        time.sleep(draw.uniform(0, usual.work / 2))
+        rank, seen = draw.randrange(2), cells_done(cube)
     try:
-        os.kill(ranks_of(launcher.pid)[rank], signal.SIGKILL)
+        os.kill(ranks[rank], signal.SIGKILL)
     except (IndexError, OSError):
         pass  # It had ended.
-    if launcher.wait() == 0:
+    launcher.communicate()
+    if launcher.returncode == 0:
         return "", seen
     if assembling.exists() and rank == 0:
         return "the master, assembling", seen
@@ -79,24 +110,24 @@ def main() -> None:
     costs = []
     with tempfile.TemporaryDirectory() as folder:
         cube = Path(folder) / "cube.h5"
-        start = time.monotonic()
-        launch(cube).wait()
-        undisturbed = time.monotonic() - start
+        usual = time_undisturbed(cube)
         expected = contents(cube)
         while victims.total() < wanted:
             cube.unlink()
             start, before = time.monotonic(), victims.total()
             while victims.total() < wanted and not cube.exists():
-                victim, seen = kill_one(cube, draw, draw.random() < 1 / 3)
+                victim, seen = kill_one(cube, draw, usual)
                 victims.update([victim] if victim else [])
                 if cells_done(cube) < seen:
                     sys.exit("finished cells were lost")
             kept = cells_done(cube)
             result = json.loads(launch(cube).communicate()[0])
             if victims.total() > before:
-                costs.append((time.monotonic() - start - undisturbed) / (victims.total() - before))
+                costs.append((time.monotonic() - start - usual.whole) / (victims.total() - before))
             if result["evaluated"] != result["cells"] - kept or contents(cube) != expected:
                 sys.exit("the cube is wrong, or work in the journal was done again")
+            if os.listdir(folder) != [cube.name]:
+                sys.exit(f"files were left behind: {os.listdir(folder)}")
     print(f"Killed: {dict(victims)}. All {len(costs)} cubes equal an undisturbed run's.")
     print(f"A kill cost {sum(costs) / len(costs):.1f} s on average, "
           f"and {max(costs):.1f} s in the worst cube.")

@@ -30,6 +30,13 @@ def test_a_cell_that_crashes_its_process_fails_alone_on_the_next_run(tmp_path):
     assert "ended its process" in ask("info", tmp_path / "c.h5")["first_failure"]
 
 
+def test_one_restart_finds_every_cell_that_crashes(tmp_path):
+    run = run_of(tmp_path, "crash_at=[0, 39]") + ["--threads", 1]
+    call(*run, code=-signal.SIGABRT, program=TOY)
+    assert "died with 2 items out" in call(*run, program=TOY).stderr
+    assert ask("info", tmp_path / "c.h5")["failed"] == 2
+
+
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_a_cell_that_overruns_its_limit_fails_alone(tmp_path, ranks):
     call(*run_of(tmp_path, "hang_at=3", "crash_at=30"), "--cell-time-limit", "1s", program=TOY,

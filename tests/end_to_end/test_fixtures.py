@@ -6,7 +6,7 @@ import tomllib
 
 import h5py
 import pytest
-from driver import ROOT, ask, call, refusal, write
+from driver import ROOT, ask, call, contents, make_cube, refusal, write
 
 FORMATS = pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "fixtures").glob("format_*")),
                                   ids=lambda folder: folder.name)
@@ -31,6 +31,31 @@ def test_the_journal_becomes_that_cube(tmp_path, folder):
     assert ask("info", tmp_path / "unfinished.h5")["ok"] == ask("info", folder / "cube.h5")["ok"]
     call("assemble", tmp_path / "unfinished.h5")
     assert_has_the_stored_cells(tmp_path / "unfinished.h5", folder)
+
+
+RACE_TIMES = """
+model = "race_time"
+
+[fixed]
+gender = "F"
+distance_m = 6000
+target_m = 5000
+
+[axes]
+altitude_ft = [0, 2000, 4000, 6000]
+time_s = { from = 1200, to = 1799, step = 0.125 }
+"""
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_journal_resumes_and_redoes_nothing(tmp_path, version):
+    """Each has two of its four tiles; in version 2 they are in a shard."""
+    shutil.copytree(ROOT / "tests" / "fixtures" / f"journal_format_{version}", tmp_path / "run")
+    cube = tmp_path / "run" / "unfinished.h5"
+    whole = make_cube(tmp_path, RACE_TIMES)
+    assert ask("info", cube)["ok"] == 2 * 4793
+    assert ask("run", tmp_path / "cube.toml", "-o", cube)["evaluated"] == 2 * 4793
+    assert contents(cube) == contents(whole) and list(cube.parent.iterdir()) == [cube]
 
 
 FIRST = ROOT / "tests" / "fixtures" / "format_1"

@@ -148,7 +148,7 @@ TEST_F(Scheduling, CopiesThatGoToAFrozenRanksIdleThreadsDoNotCount) {
 }
 
 TEST_F(Scheduling, AFrozenRankDelaysOneBatchOfASearchAndNoOther) {
-  for (const auto& [is_paid, wait] : {std::pair{false, 11}, {true, 65}}) {
+  for (const auto& [is_paid, wait] : {std::pair{false, 5}, {true, 65}}) {
     SimulatedCluster cluster = half_frozen(1);
     Journal journal = journal_of(160, folder_ / "journal");
     Master master(journal, cluster,
