@@ -1,8 +1,9 @@
 isopleth_library(cli
-  SOURCES cli.cpp printer.cpp table_layout.cpp commands/catalog.cpp commands/eval.cpp
-          commands/launch.cpp commands/llm.cpp commands/model_command.cpp commands/models.cpp
+  SOURCES cli.cpp printer.cpp row_stream.cpp row_text.cpp table_layout.cpp commands/catalog.cpp
+          commands/eval.cpp commands/launch.cpp commands/llm.cpp commands/model_command.cpp
+          commands/models.cpp
   PUBLIC isopleth::core
-  PRIVATE isopleth::api CLI11::CLI11)
+  PRIVATE isopleth::api CLI11::CLI11 Threads::Threads)
 target_include_directories(isopleth_cli PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
                            "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 

@@ -19,18 +19,11 @@ std::atomic<bool> has_lost_a_reader = false;
 /// A longer answer is printed as several tables, so that it need not be held whole.
 constexpr std::size_t rows_in_a_table = 10'000;
 
-std::string csv_line(const std::vector<Value>& row) {
-  std::vector<std::string> cells(row.size());
-  std::ranges::transform(row, cells.begin(), csv_text);
-  return join(cells, ",") + '\n';
-}
-
-std::string json_object(const std::vector<Heading>& headings, const std::vector<Value>& row,
-                        std::string_view separator) {
+std::string json_members(const std::vector<Heading>& headings, const std::vector<Value>& row) {
   std::vector<std::string> members(row.size());
   for (std::size_t i = 0; i < row.size(); ++i)
     members[i] = json_text(headings[i].name) + ": " + json_text(row[i]);
-  return join(members, separator);
+  return join(members, ",\n  ");
 }
 
 }  // namespace
@@ -44,17 +37,23 @@ Format parse_format(const std::string& name) {
 /// Put off until there is a row, so that a question which turns out to be bad prints nothing.
 void Printer::print_header() {
   const std::vector<std::string> names = names_of(headings_);
-  if (format_ == Format::csv) std::cout << csv_line({names.begin(), names.end()});
-  if (format_ == Format::json) std::cout << '[';
+  if (format_ == Format::csv) {
+    RowText text = RowText::csv(names.size());
+    std::cout << text.of({names.begin(), names.end()});
+    stream_.emplace(std::move(text), "");
+  }
+  if (format_ == Format::json) {
+    stream_.emplace(RowText::json(names), ",\n  ");
+    std::cout << '[';
+  }
 }
 
 void Printer::add(const std::vector<Value>& row) {
   if (rows_++ == 0) print_header();
   if (format_ == Format::table) table_.add(row);
   if (table_.lines.size() == rows_in_a_table) print_table();
-  if (format_ == Format::csv) std::cout << csv_line(row);
-  if (format_ == Format::json)
-    std::cout << (rows_ > 1 ? ",\n  {" : "\n  {") << json_object(headings_, row, ", ") << '}';
+  if (format_ == Format::json && rows_ == 1) std::cout << "\n  ";
+  if (stream_) stream_->add(row);
 }
 
 void Printer::print_table() {
@@ -74,8 +73,7 @@ void Printer::print_record(const std::vector<Field>& fields) {
       lines.push_back({heading.name, fmt::format("{} {}", table_text(value), heading.unit)});
   }
   if (format_ == Format::csv) add(row);
-  if (format_ == Format::json)
-    std::cout << "{\n  " << json_object(headings_, row, ",\n  ") << "\n}\n";
+  if (format_ == Format::json) std::cout << "{\n  " << json_members(headings_, row) << "\n}\n";
   if (format_ == Format::table) print_aligned(lines);
   has_printed_ = !lines.empty();
 }
@@ -100,6 +98,7 @@ void Printer::print_section(const Section& section) {
 void Printer::finish(const Answer& answer) {
   if (!headings_.empty()) {
     if (rows_ == 0) print_header();
+    if (stream_) stream_->flush();
     if (format_ == Format::json) std::cout << (rows_ == 0 ? "]\n" : "\n]\n");
     print_table();
   } else if (!answer.fields.empty()) {

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "cli/row_stream.hpp"
 #include "models/core/answer.hpp"
 
 namespace isopleth::cli {
@@ -37,6 +38,7 @@ class Printer final : public RowSink {
   std::optional<Format> chosen_;
   Format format_;
   std::vector<Heading> headings_;
+  std::optional<RowStream> stream_;
   Rows table_;
   std::size_t rows_ = 0;
   bool has_printed_ = false;

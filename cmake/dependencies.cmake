@@ -5,6 +5,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost REQUIRED)
+find_package(Threads REQUIRED)
 
 # libcsv ships neither a CMake package nor a pkg-config file.
 find_path(LIBCSV_INCLUDE_DIR csv.h REQUIRED)
@@ -26,7 +27,6 @@ if(ISOPLETH_CALCULATOR)
   return()
 endif()
 
-find_package(Threads REQUIRED)
 find_package(Eigen3 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Boost REQUIRED COMPONENTS serialization)

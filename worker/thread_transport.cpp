@@ -7,8 +7,6 @@
 #include <optional>
 #include <thread>
 
-#include <sched.h>
-
 namespace isopleth {
 namespace {
 
@@ -109,14 +107,6 @@ bool BusyThreads::any() {
 
 std::unique_ptr<Transport> start_threads(int count, const TaskHandler& handler, BusyThreads& busy) {
   return std::make_unique<ThreadTransport>(count, handler, busy);
-}
-
-int usable_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
 }  // namespace isopleth

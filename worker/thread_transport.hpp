@@ -6,6 +6,7 @@
 #include <memory>
 #include <thread>
 
+#include "models/core/cores.hpp"
 #include "worker/transport.hpp"
 
 namespace isopleth {
@@ -28,8 +29,5 @@ class BusyThreads {
 
 /// Each thread gets its own copy of `handler`.
 std::unique_ptr<Transport> start_threads(int count, const TaskHandler& handler, BusyThreads& busy);
-
-/// The cores that this process may use, which a batch system may have narrowed.
-int usable_cores();
 
 }  // namespace isopleth
