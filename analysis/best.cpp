@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <mutex>
+#include <numeric>
 #include <optional>
 #include <set>
 
 #include "analysis/circumstances.hpp"
 #include "analysis/range_ends.hpp"
+#include "analysis/readers.hpp"
 #include "analysis/requirement.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
@@ -36,71 +39,116 @@ std::vector<std::size_t> axes_named(const Scan& scan, const std::vector<std::str
   return axes;
 }
 
+/// One pass over the region. Tiles may finish in any order, since entrants have a total one.
 class Contest {
  public:
-  Contest(Scan& scan, const BestQuestion& question)
-      : scan_(scan), top_(question.top), per_(axes_named(scan, question.per)) {}
+  /// With the `leaders` of a first pass, the cells near enough to them compete in the second goal.
+  Contest(const Scan& scan, const BestQuestion& question, const Podiums* leaders)
+      : question_(question),
+        leaders_(leaders),
+        shape_(scan.cube().layout().shape()),
+        per_(axes_named(scan, question.per)) {}
 
-  /// One pass. `enter(group)` gives the current cell's scores, or nothing to leave it out. `bound`
-  /// is the worst `score` that can matter, or NaN; in a contest by that score, it falls as the
-  /// podium fills.
-  template <class Enter>
-  Podiums hold(CellFilter& filter, const Score& score, double bound, Enter enter) {
-    const Shape shape = scan_.cube().layout().shape();
-    const Shape groups = project(shape, per_);
-    const bool lowers_bound = std::isnan(bound);
-    Podiums podiums;
-    const auto visit = [&](const Box& box, Index offset) {
-      if (!filter.admits()) return;
-      const Index group = per_.empty() ? 0 : flatten(project(box.position(offset), per_), groups);
-      std::optional<Entrant> entrant = enter(group);
-      if (!entrant || std::isnan(entrant->score)) return;
-      std::set<Entrant>& podium = podiums[group];
-      if (podium.size() == top_ && entrant->score > podium.rbegin()->score) return;
-      entrant->cell = box.cell(offset, shape);
-      if (podium.size() == top_ && *entrant > *podium.rbegin()) return;
-      podium.insert(*entrant);
-      if (podium.size() > top_) podium.erase(std::prev(podium.end()));
-      if (lowers_bound && podium.size() == top_) bound = podium.rbegin()->score;
-    };
-    if (const auto variable = score.variable(); variable && per_.empty()) {
-      scan_.for_each_cell_within(*variable, score.sign(), bound, visit);
-    } else {
-      scan_.for_each_cell(visit);
-    }
-    return podiums;
+  Podiums hold(BoxReaders& readers) {
+    readers.read_tiles<Heat>([&](BoxReader& reader, Heat& heat) { run(reader, heat); },
+                             [](const Heat& /*heat*/) {});
+    return std::move(podiums_);
   }
 
  private:
-  Scan& scan_;
-  Index top_;
+  /// The contest within one tile, whose groups have places of their own.
+  struct Heat {
+    Shape extent;
+    /// By cell.
+    std::vector<double> scores, places;
+    /// By place: the group, and the worst score that can matter there, or NaN if any can.
+    std::vector<Index> groups;
+    std::vector<double> bounds;
+  };
+
+  /// False if that leaves the podium short of full.
+  bool enter(std::set<Entrant>& podium, const Entrant& entrant) const {
+    if (podium.size() == question_.top && entrant > *podium.rbegin()) return true;
+    podium.insert(entrant);
+    if (podium.size() > question_.top) podium.erase(std::prev(podium.end()));
+    return podium.size() == question_.top;
+  }
+
+  [[nodiscard]] double bound_of(Index group) const {
+    if (leaders_ == nullptr) {
+      const auto podium = podiums_.find(group);
+      const bool is_full = podium != podiums_.end() && podium->second.size() == question_.top;
+      return is_full ? podium->second.rbegin()->score : no_value;
+    }
+    const auto podium = leaders_->find(group);
+    if (podium == leaders_->end()) return -unbounded;
+    const double best = podium->second.begin()->score;
+    return std::isinf(best) ? best : best + question_.within * std::abs(best);
+  }
+
+  void line_up(const Box& box, Heat& heat) {
+    Box corner{box.origin, Shape(box.extent.size(), 1)};
+    for (const std::size_t axis : per_) corner.extent[axis] = box.extent[axis];
+    const Index places = volume(corner.extent);
+    if (heat.places.empty() || heat.extent != box.extent) {
+      heat.extent = box.extent;
+      heat.places.resize(places);
+      std::iota(heat.places.begin(), heat.places.end(), 0);
+      heat.places = broadcast(std::move(heat.places), per_, box.extent);
+    }
+    const Shape groups = project(shape_, per_);
+    heat.groups.resize(places);
+    for (Index place = 0; place < places; ++place)
+      heat.groups[place] = flatten(project(corner.position(place), per_), groups);
+    heat.bounds.resize(places);
+    const std::scoped_lock lock(mutex_);
+    std::ranges::transform(heat.groups, heat.bounds.begin(),
+                           [&](Index group) { return bound_of(group); });
+  }
+
+  /// A tile with no score within its bound is hardly read.
+  void run(BoxReader& reader, Heat& heat) {
+    const Box& box = reader.scan.box();
+    reader.scores.front().of_box(heat.scores);
+    line_up(box, heat);
+    // By place, and with offsets for cells.
+    std::vector<std::set<Entrant>> podiums(heat.groups.size());
+    for (Index offset = 0, cells = heat.scores.size(); offset < cells; ++offset) {
+      const auto place = static_cast<std::uint32_t>(heat.places[offset]);
+      const double first = heat.scores[offset];
+      double& bound = heat.bounds[place];
+      if (!(first <= bound) && !std::isnan(bound)) continue;
+      reader.scan.seek(offset);
+      if (!reader.filter.admits() || std::isnan(first)) continue;
+      if (leaders_ == nullptr) {
+        if (enter(podiums[place], {first, 0, offset})) bound = podiums[place].rbegin()->score;
+      } else if (const double second = reader.scores.back()(); !std::isnan(second)) {
+        enter(podiums[place], {second, first, offset});
+      }
+    }
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t place = 0; place < podiums.size(); ++place) {
+      for (const auto& [score, second_score, offset] : podiums[place])
+        enter(podiums_[heat.groups[place]], {score, second_score, box.cell(offset, shape_)});
+    }
+  }
+
+  const BestQuestion& question_;
+  const Podiums* leaders_;
+  Shape shape_;
   std::vector<std::size_t> per_;
+  std::mutex mutex_;
+  Podiums podiums_;
 };
 
 /// Among the cells that meet these conditions, which `tally` counts.
-Podiums rank(Scan& scan, const BestQuestion& question, const std::vector<std::string>& conditions,
-             Tally& tally) {
-  Contest contest(scan, question);
-  const Score score(scan, question.goal);
-  const std::optional<Score> then =
-      question.then ? std::optional<Score>(std::in_place, scan, *question.then) : std::nullopt;
-  CellFilter filter(scan, conditions);
-  Podiums podiums = contest.hold(filter, score, no_value, [&](Index /*group*/) {
-    return std::optional(Entrant{.score = score()});
-  });
-  tally = filter.tally();
-  if (!then || podiums.empty()) return podiums;
-
-  const auto limit = [&](Index group) {
-    const double best = podiums.at(group).begin()->score;
-    return std::isinf(best) ? best : best + question.within * std::abs(best);
-  };
-  return contest.hold(filter, score, limit(podiums.begin()->first),
-                      [&](Index group) -> std::optional<Entrant> {
-                        const double first = score();
-                        if (std::isnan(first) || first > limit(group)) return std::nullopt;
-                        return Entrant{.score = (*then)(), .second_score = first};
-                      });
+Podiums rank(const Scan& scan, const BestQuestion& question,
+             const std::vector<std::string>& conditions, Tally& tally) {
+  BoxReaders readers(scan, question.goals(), conditions);
+  Podiums leaders = Contest(scan, question, nullptr).hold(readers);
+  tally = readers.tally();
+  if (!question.then || leaders.empty()) return leaders;
+  return Contest(scan, question, &leaders).hold(readers);
 }
 
 }  // namespace

@@ -9,7 +9,20 @@ Score::Score(Scan& scan, const Goal& goal)
     : sign_(goal.maximize ? -1 : 1),
       expression_(at(goal.formula, [&] { return scan.compile(goal.formula); })),
       variable_(index_named(scan.variables(), trim(goal.formula))),
-      row_(&scan.current()) {}
+      scan_(&scan) {}
+
+void Score::of_box(std::vector<double>& scores) const {
+  scores.resize(volume(scan_->box().extent));
+  if (variable_) {
+    std::ranges::transform(scan_->column(*variable_), scores.begin(),
+                           [sign = sign_](double value) { return sign * value; });
+    return;
+  }
+  for (Index offset = 0; offset < scores.size(); ++offset) {
+    scan_->seek(offset);
+    scores[offset] = (*this)();
+  }
+}
 
 std::vector<Goal> search_goals(const CubeLayout& layout) {
   std::vector<Goal> goals;

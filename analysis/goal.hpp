@@ -18,18 +18,17 @@ class Score {
   Score(Scan& scan, const Goal& goal);
 
   double operator()() const {
-    return sign_ * (variable_ ? (*row_)[*variable_] : expression_.value());
+    return sign_ * (variable_ ? scan_->current()[*variable_] : expression_.value());
   }
 
-  [[nodiscard]] double sign() const { return sign_; }
-  /// Where the goal is one variable, and no formula.
-  [[nodiscard]] std::optional<std::size_t> variable() const { return variable_; }
+  /// For each cell of the loaded box, ok or not.
+  void of_box(std::vector<double>& scores) const;
 
  private:
   double sign_;
   Expression expression_;
   std::optional<std::size_t> variable_;
-  const Row* row_;
+  Scan* scan_;
 };
 
 /// Those of the search that made the cube, if one did.

@@ -16,6 +16,8 @@ struct ParetoQuestion {
   bool distinct = false;
   /// Lets plans that miss the model's requirement compete.
   bool includes_misses = false;
+  /// A longer answer is refused.
+  Index most_cells = 1'000'000;
 };
 
 struct FrontCell {

@@ -28,6 +28,10 @@ class RegimeJudge {
   /// If `when` is given, the only change is its turning true.
   RegimeJudge(Scan& scan, const std::optional<std::string>& when);
 
+  /// The scan's variables in which two cells must differ for there to be a change. With `when`,
+  /// whether it holds counts too.
+  [[nodiscard]] std::vector<std::size_t> compared() const;
+
   void read_current(Cell& cell) const;
 
   /// Nothing is said of a pending or failed cell.
@@ -56,7 +60,8 @@ struct RegimesAnswer {
   Index lines_never_true = 0;
 };
 
-/// Gets a change and the cells on either side, of which only the axes are certain to be read.
+/// Gets a change and the cells on either side, of which only the axes and status are certain to be
+/// read.
 using ChangeVisitor = std::function<void(const Change&, const Row& before, const Row& after)>;
 
 /// Visits line by line, in row-major order of the other axes.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/best.hpp"
+#include "analysis/readers.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 #include "sweeps/requirement.hpp"
@@ -70,9 +71,17 @@ std::vector<std::string> Conditions::all() const {
 
 void Conditions::account_for_misses(Scan& scan, Tally& tally) const {
   if (metric_.empty()) return;
-  CellFilter asked(scan, asked_);
-  scan.for_each_cell_within(scan.need(metric_), 1, 0,
-                            [&](const Box& /*box*/, Index /*offset*/) { asked.admits(); });
+  BoxReaders asked(scan, {{metric_}}, asked_);
+  asked.read_tiles<std::vector<double>>(
+      [](BoxReader& reader, std::vector<double>& meets) {
+        reader.scores.front().of_box(meets);
+        for (Index offset = 0; offset < meets.size(); ++offset) {
+          if (!(meets[offset] <= 0)) continue;
+          reader.scan.seek(offset);
+          reader.filter.admits();
+        }
+      },
+      [](const std::vector<double>& /*meets*/) {});
   tally.misses = {.condition = all().back(), .cells = asked.tally().admitted};
   if (tally.admitted == 0 && tally.misses.cells > 0) tally.misses.nearest = nearest_miss(scan);
 }

@@ -1,10 +1,9 @@
 #include "analysis/scaling.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <optional>
-#include <utility>
+#include <cstring>
 
+#include "analysis/lines.hpp"
 #include "models/core/error.hpp"
 
 namespace isopleth {
@@ -16,12 +15,16 @@ struct Reading {
   double cost = no_value;
 };
 
+double efficiency_at(const Reading& now, const Reading& start) {
+  return now.throughput / start.throughput / (now.size / start.size);
+}
+
 ScalingStep step_to(const Reading& now, const Reading& start, const Reading& before) {
   const double gained = now.throughput - before.throughput;
   return {
       .cost = now.cost,
       .speedup = now.throughput / start.throughput,
-      .efficiency = now.throughput / start.throughput / (now.size / start.size),
+      .efficiency = efficiency_at(now, start),
       .marginal_efficiency = gained / (now.size - before.size) / (start.throughput / start.size),
       .marginal_cost = gained > 0 ? (now.cost - before.cost) / gained : no_value};
 }
@@ -40,38 +43,90 @@ std::vector<Index> ascending(const CubeAxis& axis) {
   return order;
 }
 
+/// A step, as it waits for its line's turn.
+struct NotedStep {
+  Reading now, start, before;
+  double metric = no_value;
+  bool is_knee = false;
+};
+
+/// What is known of a line so far.
+struct Climb {
+  Reading start, before;
+  bool has_knee = false;
+
+  [[nodiscard]] bool has_started() const { return !std::isnan(start.size); }
+};
+
+/// The metric, NaN where the cell is not admitted, and the cost if there is one.
+void read_steps(BoxReader& reader, const LineStretch& stretch, BoxColumns& columns) {
+  columns.resize(reader.scores.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) reader.scores[i].of_box(columns[i]);
+  if (stretch.steps.size() == stretch.lines.length)
+    return reader.filter.blank_rejected(columns.front());
+  // The cells that are passed over stay out of the tally.
+  stretch.lines.for_each([&](Index /*line*/, Index start) {
+    for (const Index step : stretch.steps) {
+      const Index offset = start + step * stretch.lines.stride;
+      reader.scan.seek(offset);
+      if (!reader.filter.admits()) columns.front()[offset] = no_value;
+    }
+  });
+}
+
 }  // namespace
 
 ScalingAnswer find_scaling(Scan& scan, const ScalingQuestion& question,
                            const ScalingVisitor& visit) {
-  const std::vector<Index> order = ascending(scan.cube().layout().axes[question.along]);
-  for (std::size_t axis = 0; axis < scan.rank(); ++axis) scan.need(axis);
-  const Score metric(scan, {question.throughput.formula});
-  const Score cost(scan, {question.cost.value_or(question.throughput.formula)});
-  CellFilter filter(scan, question.where);
+  const CubeAxis& axis = scan.cube().layout().axes[question.along];
+  const std::vector<Index> order = ascending(axis);
+  std::vector<Goal> figures = {{question.throughput.formula}};
+  if (question.cost) figures.push_back({*question.cost});
+  BoxReaders readers(scan, figures, question.where);
+  LineWalk walk(scan, question.along, order, sizeof(NotedStep) / sizeof(double));
 
   ScalingAnswer answer;
-  scan.for_each_line(question.along, [&](const Scan::Line& line) {
-    std::optional<Reading> start;
-    Reading before;
-    bool has_knee = false;
-    for (const Index position : order) {
-      scan.seek(line.offset(position));
-      if (!filter.admits() || !(metric() > 0)) continue;
-      const Reading now{scan.current()[question.along],
-                        question.throughput.maximize ? metric() : 1 / metric(),
-                        question.cost ? cost() : no_value};
-      if (!start) start = now;
-      ScalingStep step = step_to(now, *start, std::exchange(before, now));
-      step.metric = metric();
-      step.is_knee = !has_knee && step.efficiency < question.threshold;
-      has_knee = has_knee || step.is_knee;
-      visit(scan.current(), step);
-    }
-    answer.lines += start ? 1 : 0;
-    answer.knees += has_knee ? 1 : 0;
+  std::vector<Climb> climbs;
+  const auto follow = [&](const LineStretch& stretch, const BoxColumns& columns) {
+    if (!stretch.is_first || !stretch.is_last) climbs.resize(stretch.lines.count);
+    const double* sizes = &axis.values[stretch.box.origin[question.along]];
+    stretch.lines.for_each([&](Index line, Index start) {
+      Climb climb = stretch.is_first ? Climb{} : climbs[line];
+      for (const Index step : stretch.steps) {
+        if (climb.has_knee && question.only_knees) break;
+        const Index offset = start + step * stretch.lines.stride;
+        const double metric = columns.front()[offset];
+        if (!(metric > 0)) continue;
+        const Reading now{sizes[step], question.throughput.maximize ? metric : 1 / metric,
+                          question.cost ? columns.back()[offset] : no_value};
+        if (!climb.has_started()) climb.start = now;
+        const bool is_knee =
+            !climb.has_knee && efficiency_at(now, climb.start) < question.threshold;
+        if (is_knee || !question.only_knees) {
+          const NotedStep noted{now, climb.start, climb.before, metric, is_knee};
+          std::memcpy(walk.note(line).data(), &noted, sizeof noted);
+        }
+        climb.before = now;
+        climb.has_knee = climb.has_knee || is_knee;
+      }
+      if (stretch.is_last) {
+        answer.lines += climb.has_started() ? 1 : 0;
+        answer.knees += climb.has_knee ? 1 : 0;
+      } else {
+        climbs[line] = climb;
+      }
+    });
+  };
+  walk.run(readers, read_steps, follow, [&](Row& line, std::span<const double> finding) {
+    NotedStep noted;
+    std::memcpy(static_cast<void*>(&noted), finding.data(), sizeof noted);
+    ScalingStep step = step_to(noted.now, noted.start, noted.before);
+    step.metric = noted.metric;
+    step.is_knee = noted.is_knee;
+    line[question.along] = noted.now.size;
+    visit(line, step);
   });
-  answer.tally = filter.tally();
+  answer.tally = readers.tally();
   return answer;
 }
 

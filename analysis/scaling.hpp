@@ -17,6 +17,8 @@ struct ScalingQuestion {
   std::optional<std::string> cost{};
   double threshold = usual_efficiency_threshold;
   std::vector<std::string> where{};
+  /// Visits no other steps.
+  bool only_knees = false;
 };
 
 /// One feasible cell. Each line starts at its least feasible value of the axis.

@@ -35,8 +35,13 @@ Index position_on(const CubeAxis& axis, const std::string& text) {
 
 }  // namespace
 
-Scan::Scan(const Cube& cube, const std::vector<std::string>& at)
-    : cube_(cube), region_(Box::whole(cube.layout().shape())) {
+Box moved(Box box, const Position& origin) {
+  std::ranges::transform(box.origin, origin, box.origin.begin(), std::plus{});
+  return box;
+}
+
+Scan::Scan(const Cube& cube, const std::vector<std::string>& at, ScanBudget budget)
+    : cube_(cube), budget_(budget), region_(Box::whole(cube.layout().shape())) {
   for (const Parameter& axis : cube.layout().axes) variables_.push_back({axis});
   for (const CubeVariable& variable : cube.layout().variables) {
     variables_.push_back(
@@ -54,6 +59,24 @@ Scan::Scan(const Cube& cube, const std::vector<std::string>& at)
   need(stored(CubeLayout::status));
   for (const std::string& assignment : at)
     isopleth::at("--at " + assignment, [&] { narrow(assignment); });
+}
+
+Scan::Scan(const Scan& other, ForAnyThread /*tag*/)
+    : cube_(other.cube_),
+      budget_(other.budget_),
+      allows_stop_(false),
+      region_(other.region_),
+      variables_(other.variables_),
+      in_scope_(other.in_scope_),
+      values_(other.values_) {
+  need(stored(CubeLayout::status));
+}
+
+Grid Scan::tiles() const {
+  Grid grid{.space = region_.extent, .tile = cube_.tile()};
+  for (std::size_t axis = 0; axis < rank(); ++axis)
+    grid.tile[axis] = std::min(grid.tile[axis], grid.space[axis]);
+  return grid;
 }
 
 std::size_t Scan::axis_named(const std::string& name) const {
@@ -96,17 +119,28 @@ std::vector<std::string> Scan::names_in(const std::string& formula) const {
 }
 
 void Scan::read(std::size_t variable, const Box& box, std::vector<double>& values) const {
-  if (variable >= rank()) return cube_.read(variable - rank(), box, values);
+  if (allows_stop_) cube_.allow_stop();
+  if (variable >= rank()) return cube_.read_on_any_thread(variable - rank(), box, values);
   const double* first = cube_.layout().axes[variable].values.data() + box.origin[variable];
   values = broadcast({first, first + box.extent[variable]}, {variable}, box.extent);
 }
 
-void Scan::load(const Box& box, std::optional<std::size_t> already_read) {
+void Scan::load(const Box& box) {
+  box_ = box;
   sources_.clear();
-  for (auto& [variable, column] : columns_) {
-    if (variable != already_read) read(variable, box, column);
-    sources_.emplace_back(&values_[variable], column.data());
-  }
+  for (auto& [variable, column] : columns_) column.is_read = false;
+}
+
+const std::vector<double>& Scan::column(std::size_t variable) {
+  Column& column = columns_[variable];
+  if (!column.is_read) read(variable, box_, column.values);
+  column.is_read = true;
+  return column.values;
+}
+
+void Scan::read_needed() {
+  for (const auto& [variable, unused] : columns_)
+    sources_.emplace_back(&values_[variable], column(variable).data());
 }
 
 void Scan::for_each_tile(const BoxVisitor& visit) {
@@ -116,35 +150,17 @@ void Scan::for_each_tile(const BoxVisitor& visit) {
   });
 }
 
-void Scan::for_each_slab(const BoxVisitor& visit, std::optional<std::size_t> unbroken) {
-  Shape slab(rank(), 1);
-  if (unbroken) slab[*unbroken] = region_.extent[*unbroken];
-  slab = widen(slab, region_.extent, last_axis_first(rank()), slab_values / columns_.size());
+void Scan::for_each_slab(const BoxVisitor& visit) {
+  const Shape slab = widen(Shape(rank(), 1), region_.extent, last_axis_first(rank()),
+                           slab_values / columns_.size());
   visit_grid({region_.extent, slab}, [&](const Box& box) {
     load(box);
     visit(box);
   });
 }
 
-void Scan::for_each_line(std::size_t along, const std::function<void(const Line&)>& visit) {
-  if (region_.extent[along] < cube_.layout().shape()[along])
-    throw InputError("--at fixes {}, which --along follows; leave one out", variables_[along].name);
-  const auto visit_lines = [&](const Box& box) {
-    const Index stride = strides(box.extent)[along];
-    const Index length = box.extent[along];
-    for (Index block = 0; block < volume(box.extent); block += stride * length) {
-      for (Index start = block; start < block + stride; ++start) visit({start, stride, length});
-    }
-  };
-  for_each_slab(visit_lines, along);
-}
-
 void Scan::visit_grid(const Grid& grid, const BoxVisitor& visit) const {
-  for (Index i = 0; i < grid.size(); ++i) {
-    Box box = grid.box(i);
-    std::ranges::transform(box.origin, region_.origin, box.origin.begin(), std::plus{});
-    visit(box);
-  }
+  for (Index i = 0; i < grid.size(); ++i) visit(moved(grid.box(i), region_.origin));
 }
 
 void Scan::for_each_row_at(std::span<const Index> cells,

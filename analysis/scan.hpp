@@ -10,6 +10,7 @@
 #include <span>
 
 #include "hdf5_schema/cube.hpp"
+#include "models/core/cores.hpp"
 #include "sweeps/expression.hpp"
 
 namespace isopleth {
@@ -17,15 +18,32 @@ namespace isopleth {
 /// One value for each of a scan's variables.
 using Row = std::vector<double>;
 
+/// What a question may use. Its answer never depends on it.
+struct ScanBudget {
+  std::size_t threads = static_cast<std::size_t>(usable_cores());
+  /// For lines that wait for their turn; each thread holds a few chunks besides.
+  Index bytes = Index{96} << 20;
+};
+
+/// The box with its origin counted from another.
+Box moved(Box box, const Position& origin);
+
 class Scan {
  public:
   /// Each of `at` is `axis=value`, and narrows the scan to that value.
-  Scan(const Cube& cube, const std::vector<std::string>& at);
+  Scan(const Cube& cube, const std::vector<std::string>& at, ScanBudget budget = {});
+  struct ForAnyThread {};
+  /// Over the same region, with nothing needed yet. It never asks whether to stop.
+  Scan(const Scan& other, ForAnyThread /*tag*/);
   Scan(const Scan&) = delete;
   Scan& operator=(const Scan&) = delete;
 
   [[nodiscard]] const Cube& cube() const { return cube_; }
   [[nodiscard]] const Box& region() const { return region_; }
+  [[nodiscard]] const ScanBudget& budget() const { return budget_; }
+  /// Counted from the region's origin. Along an axis that --at has narrowed the region is one cell;
+  /// along the others it is whole.
+  [[nodiscard]] Grid tiles() const;
   [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
   [[nodiscard]] std::size_t rank() const { return region_.extent.size(); }
   /// The scan's number for one of the cube's variables.
@@ -42,11 +60,17 @@ class Scan {
   /// The names that a formula reads.
   [[nodiscard]] std::vector<std::string> names_in(const std::string& formula) const;
 
+  /// Makes this the loaded box. Its variables are read when they are first looked at.
+  void load(const Box& box);
+  [[nodiscard]] const Box& box() const { return box_; }
+  /// A variable's values in the loaded box.
+  const std::vector<double>& column(std::size_t variable);
+
   using BoxVisitor = std::function<void(const Box&)>;
-  /// Loads each chunk's share of the region in turn. This is the fastest way through.
+  /// Loads each chunk's share of the region in turn. `BoxReaders` does so on all cores.
   void for_each_tile(const BoxVisitor& visit);
-  /// Loads the region in row-major slabs, each whole along `unbroken` if that is given.
-  void for_each_slab(const BoxVisitor& visit, std::optional<std::size_t> unbroken = {});
+  /// Loads the region in row-major slabs.
+  void for_each_slab(const BoxVisitor& visit);
 
   /// Makes each cell the current one in turn, tile by tile, and calls `visit(box, offset)`.
   template <class CellVisitor>
@@ -59,35 +83,6 @@ class Scan {
     });
   }
 
-  /// The same, but only the cells whose `variable`, times `sign`, is at most `bound`, which `visit`
-  /// may lower as it goes. While that is NaN, every cell. Tiles without such a cell are hardly
-  /// read.
-  template <class CellVisitor>
-  void for_each_cell_within(std::size_t variable, double sign, const double& bound,
-                            CellVisitor visit) {
-    const std::vector<double>& column = columns_.at(variable);
-    visit_grid(tiles(), [&](const Box& box) {
-      read(variable, box, columns_.at(variable));
-      const auto passes = [&](double value) { return sign * value <= bound || std::isnan(bound); };
-      if (std::ranges::none_of(column, passes)) return;
-      load(box, variable);
-      for (Index offset = 0; offset < column.size(); ++offset) {
-        if (!passes(column[offset])) continue;
-        seek(offset);
-        visit(box, offset);
-      }
-    });
-  }
-
-  /// The cells of the loaded box that differ only along one axis.
-  struct Line {
-    Index start, stride, length;
-
-    [[nodiscard]] Index offset(Index position) const { return start + position * stride; }
-  };
-  /// Visits the lines along an axis, in row-major order of the other axes.
-  void for_each_line(std::size_t along, const std::function<void(const Line&)>& visit);
-
   /// Makes a row from elsewhere the current cell.
   void assume(const Row& row) { std::ranges::copy(row, values_.begin()); }
 
@@ -99,7 +94,8 @@ class Scan {
 
   /// Makes a cell of the loaded box the current one.
   void seek(Index offset) {
-    for (const auto& [value, column] : sources_) *value = column[offset];
+    if (sources_.empty()) read_needed();
+    for (const auto& [value, source] : sources_) *value = source[offset];
   }
   [[nodiscard]] const Row& current() const { return values_; }
   [[nodiscard]] Status status() const {
@@ -115,21 +111,27 @@ class Scan {
   [[nodiscard]] StatusCounts count_cells() const;
 
  private:
+  struct Column {
+    std::vector<double> values;
+    bool is_read = false;
+  };
+
   void narrow(const std::string& assignment);
   void read(std::size_t variable, const Box& box, std::vector<double>& values) const;
-  void load(const Box& box, std::optional<std::size_t> already_read = {});
-  /// Along an axis that --at has narrowed the region is one cell; along the others it is whole.
-  [[nodiscard]] Grid tiles() const { return {.space = region_.extent, .tile = cube_.tile()}; }
+  void read_needed();
   /// Without loading anything.
   void visit_grid(const Grid& grid, const BoxVisitor& visit) const;
 
   const Cube& cube_;
+  ScanBudget budget_;
+  bool allows_stop_ = true;
   Box region_;
+  Box box_;
   std::vector<Variable> variables_;
   /// The variables, and then the sweep's fixed numbers, which formulas may read too.
   std::vector<Variable> in_scope_;
   Row values_;
-  std::map<std::size_t, std::vector<double>> columns_;
+  std::map<std::size_t, Column> columns_;
   std::vector<std::pair<double*, const double*>> sources_;
 };
 

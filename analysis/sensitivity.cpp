@@ -3,84 +3,286 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/goal.hpp"
+#include "analysis/lines.hpp"
+#include "hdf5_schema/box_runs.hpp"
 #include "models/core/error.hpp"
 
 namespace isopleth {
 namespace {
 
+/// Of a line, or of a stretch of one.
 struct LineRange {
-  Index values = 0;
   double least = unbounded;
   double greatest = -unbounded;
+  /// Counts no further than two.
+  std::uint8_t values = 0;
   bool has_infeasible = false;
+
+  void include(const LineRange& more) {
+    least = std::min(least, more.least);
+    greatest = std::max(greatest, more.greatest);
+    values = static_cast<std::uint8_t>(std::min(2, values + more.values));
+    has_infeasible = has_infeasible || more.has_infeasible;
+  }
 };
 
+/// What a line adds to the two sums whose last digits depend on the order of adding.
+struct LineTerms {
+  double range = 0;
+  double log_ratio = 0;
+};
+
+/// The rest, which any thread can count.
+struct LineCounts {
+  Index with_feasible = 0, with_both = 0, lines = 0, ratios = 0;
+  double greatest_ratio = 0;
+
+  LineTerms count(const LineRange& line) {
+    if (line.values == 0) return {};
+    ++with_feasible;
+    with_both += line.has_infeasible ? 1 : 0;
+    if (line.values == 1) return {};
+    ++lines;
+    if (line.least <= 0) return {.range = line.greatest - line.least};
+    ++ratios;
+    const double ratio = line.greatest / line.least;
+    greatest_ratio = std::max(greatest_ratio, ratio);
+    return {line.greatest - line.least, std::log(ratio)};
+  }
+
+  void add(const LineCounts& more) {
+    with_feasible += more.with_feasible;
+    with_both += more.with_both;
+    lines += more.lines;
+    ratios += more.ratios;
+    greatest_ratio = std::max(greatest_ratio, more.greatest_ratio);
+  }
+};
+
+/// Lines along one axis: their terms if they are known whole, and otherwise their ranges so far.
+struct LineSummaries {
+  std::vector<LineTerms> terms;
+  std::vector<LineRange> ranges;
+  LineCounts counts;
+
+  /// `values` are NaN where they do not count. `infeasible` is empty if no cell is.
+  void summarise(const BoxLines& lines, bool are_whole, const std::vector<double>& values,
+                 const std::vector<std::uint8_t>& infeasible) {
+    terms.resize(are_whole ? lines.count : 0);
+    ranges.resize(are_whole ? 0 : lines.count);
+    LineCounts counted;
+    const Index stride = lines.stride;
+    lines.for_each([&](Index line, Index start) {
+      const Index end = start + lines.length * stride;
+      LineRange range;
+      Index gaps = 0;
+      for (Index offset = start; offset < end; offset += stride) {
+        // These keep their first argument against a NaN.
+        range.least = std::min(range.least, values[offset]);
+        range.greatest = std::max(range.greatest, values[offset]);
+        gaps += std::isnan(values[offset]) ? 1 : 0;
+      }
+      range.values = static_cast<std::uint8_t>(std::min<Index>(2, lines.length - gaps));
+      for (Index offset = start; gaps > 0 && !infeasible.empty() && offset < end; offset += stride)
+        range.has_infeasible = range.has_infeasible || infeasible[offset] != 0;
+      if (are_whole) {
+        terms[line] = counted.count(range);
+      } else {
+        ranges[line] = range;
+      }
+    });
+    counts = counted;
+  }
+};
+
+/// Adds up one axis's lines in row-major order, a band at a time.
 class EffectSums {
  public:
-  void add(const LineRange& line) {
-    if (line.values == 0) return;
-    ++with_feasible_;
-    with_both_ += line.has_infeasible ? 1 : 0;
-    if (line.values == 1) return;
-    ++lines_;
-    ranges_ += line.greatest - line.least;
-    if (line.least <= 0) return;
-    ++ratios_;
-    log_ratios_ += std::log(line.greatest / line.least);
-    greatest_ratio_ = std::fmax(greatest_ratio_, line.greatest / line.least);
+  explicit EffectSums(std::size_t axis) : axis_(axis) {}
+
+  [[nodiscard]] std::size_t axis() const { return axis_; }
+
+  /// Takes in the lines of a box, whose origin is counted from that of its band.
+  void include(const LineSummaries& lines, Box box, Shape band) {
+    box.origin[axis_] = 0;
+    box.extent[axis_] = band[axis_] = 1;
+    counts_.add(lines.counts);
+    if (lines.ranges.empty()) {
+      terms_.resize(volume(band));
+      for_each_run(box, band, [&](Index to, Index from, Index length) {
+        std::copy_n(&lines.terms[from], length, &terms_[to]);
+      });
+    } else {
+      ranges_.resize(volume(band));
+      for_each_run(box, band, [&](Index to, Index from, Index length) {
+        for (Index i = 0; i < length; ++i) ranges_[to + i].include(lines.ranges[from + i]);
+      });
+    }
   }
 
-  [[nodiscard]] AxisEffect effect(std::size_t axis) const {
-    return {axis,
-            static_cast<Index>(lines_),
-            std::exp(log_ratios_ / ratios_),
-            greatest_ratio_,
-            ranges_ / lines_,
-            with_both_ / with_feasible_};
+  void end_band() {
+    LineTerms sums = sums_;
+    const auto add = [&](const LineTerms& line) {
+      sums.range += line.range;
+      sums.log_ratio += line.log_ratio;
+    };
+    std::ranges::for_each(terms_, add);
+    for (const LineRange& range : ranges_) add(counts_.count(range));
+    ranges_.clear();
+    sums_ = sums;
   }
 
-  [[nodiscard]] bool has_every_ratio() const { return ratios_ == lines_; }
+  [[nodiscard]] AxisEffect effect() const {
+    const auto mean = [](auto sum, Index count) {
+      return static_cast<double>(sum) / static_cast<double>(count);
+    };
+    return {axis_,
+            counts_.lines,
+            std::exp(mean(sums_.log_ratio, counts_.ratios)),
+            counts_.ratios > 0 ? counts_.greatest_ratio : no_value,
+            mean(sums_.range, counts_.lines),
+            mean(counts_.with_both, counts_.with_feasible)};
+  }
+
+  [[nodiscard]] bool has_every_ratio() const { return counts_.ratios == counts_.lines; }
 
  private:
-  double with_feasible_ = 0, with_both_ = 0, lines_ = 0, ranges_ = 0, ratios_ = 0, log_ratios_ = 0;
-  double greatest_ratio_ = no_value;
+  std::size_t axis_;
+  LineCounts counts_;
+  LineTerms sums_;
+  std::vector<LineTerms> terms_;
+  std::vector<LineRange> ranges_;
 };
 
-LineRange range_along(const Scan::Line& line, Scan& scan, CellFilter& filter, const Score& metric) {
-  LineRange range;
-  for (Index i = 0; i < line.length; ++i) {
-    scan.seek(line.offset(i));
-    range.has_infeasible = range.has_infeasible || scan.status() == Status::infeasible;
-    if (!filter.admits() || !std::isfinite(metric())) continue;
-    ++range.values;
-    range.least = std::min(range.least, metric());
-    range.greatest = std::max(range.greatest, metric());
+/// One reading of the region, which serves every axis that is whole in its bands.
+struct EffectPass {
+  Shape band;
+  std::vector<EffectSums> axes{};
+};
+
+/// For the last of these axes, and those that can share with it. A band whose lines would not fit
+/// in memory is cut smaller than its tiles, which are then read more than once.
+EffectPass plan_pass(const Scan& scan, const std::vector<std::size_t>& axes) {
+  const Grid tiles = scan.tiles();
+  for (Shape band = band_along(axes.back(), tiles);;) {
+    EffectPass pass{band};
+    Index lines = 0;
+    for (const std::size_t axis : axes) {
+      if (band[axis] < tiles.space[axis]) continue;
+      pass.axes.emplace_back(axis);
+      lines += volume(band) / band[axis];
+    }
+    if (lines == 1 || lines * sizeof(LineRange) <= scan.budget().bytes) return pass;
+    std::size_t cut = 0;
+    while (band[cut] == 1 || cut == axes.back()) ++cut;
+    band[cut] = (band[cut] + 1) / 2;
   }
-  return range;
+}
+
+/// The region cut into bands, and each band into its shares of the tiles.
+class BandShares {
+ public:
+  BandShares(const Grid& tiles, const Shape& band) : bands_{tiles.space, band}, tile_(tiles.tile) {
+    // A band that is not cut at the tiles' edges may straddle one more.
+    shares_ = Grid{band, tile_}.counts();
+    for (std::size_t axis = 0; axis < band.size(); ++axis) {
+      if (band[axis] > 1 && band[axis] < tiles.space[axis] && band[axis] != tile_[axis])
+        ++shares_[axis];
+    }
+  }
+
+  [[nodiscard]] Index size() const { return bands_.size() * volume(shares_); }
+  [[nodiscard]] bool ends_band(Index item) const { return (item + 1) % volume(shares_) == 0; }
+  [[nodiscard]] Box band(Index item) const { return bands_.box(item / volume(shares_)); }
+
+  /// It may be empty.
+  [[nodiscard]] Box share(Index item) const {
+    Box box = band(item);
+    const Position place = unflatten(item % volume(shares_), shares_);
+    for (std::size_t axis = 0; axis < place.size(); ++axis) {
+      const Index corner = (box.origin[axis] / tile_[axis] + place[axis]) * tile_[axis];
+      const Index end = std::min(box.origin[axis] + box.extent[axis], corner + tile_[axis]);
+      box.origin[axis] = std::max(box.origin[axis], corner);
+      box.extent[axis] = end - std::min(end, box.origin[axis]);
+    }
+    return box;
+  }
+
+ private:
+  Grid bands_;
+  Shape tile_, shares_;
+};
+
+struct ShareSummary {
+  std::vector<double> values;
+  std::vector<std::uint8_t> infeasible;
+  std::vector<LineSummaries> axes;
+
+  void summarise(BoxReader& reader, const EffectPass& pass) {
+    Scan& scan = reader.scan;
+    reader.scores.front().of_box(values);
+    const Index before = count_of(reader.filter.tally().counts, Status::infeasible);
+    reader.filter.blank_rejected(values);
+    for (double& value : values) value = std::isinf(value) ? no_value : value;
+    infeasible.clear();
+    if (count_of(reader.filter.tally().counts, Status::infeasible) > before) {
+      infeasible.resize(values.size());
+      std::ranges::transform(
+          scan.column(scan.stored(CubeLayout::status)), infeasible.begin(),
+          [](double code) { return static_cast<Status>(code) == Status::infeasible; });
+    }
+    axes.resize(pass.axes.size());
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const std::size_t axis = pass.axes[i].axis();
+      const BoxLines lines(scan.box().extent, axis);
+      axes[i].summarise(lines, lines.length == pass.band[axis], values, infeasible);
+    }
+  }
+};
+
+void run_pass(EffectPass& pass, BoxReaders& readers, const Scan& scan) {
+  const BandShares shares(scan.tiles(), pass.band);
+  readers.read<ShareSummary>(
+      shares.size(), [&](Index item) { return moved(shares.share(item), scan.region().origin); },
+      [&](BoxReader& reader, Index /*item*/, ShareSummary& summary) {
+        if (volume(reader.scan.box().extent) > 0) summary.summarise(reader, pass);
+      },
+      [&](Index item, const ShareSummary& summary) {
+        const Box band = shares.band(item);
+        Box share = shares.share(item);
+        std::ranges::transform(share.origin, band.origin, share.origin.begin(), std::minus{});
+        for (std::size_t i = 0; i < pass.axes.size(); ++i) {
+          if (volume(share.extent) > 0) pass.axes[i].include(summary.axes[i], share, band.extent);
+          if (shares.ends_band(item)) pass.axes[i].end_band();
+        }
+      });
 }
 
 }  // namespace
 
 SensitivityAnswer find_sensitivity(Scan& scan, const std::string& formula,
                                    const std::vector<std::string>& where) {
-  const Score metric(scan, {formula});
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < scan.rank(); ++axis) {
+    if (scan.region().extent[axis] > 1) axes.push_back(axis);
+  }
   SensitivityAnswer answer;
   bool has_every_ratio = true;
-  for (std::size_t axis = 0; axis < scan.rank(); ++axis) {
-    if (scan.region().extent[axis] == 1) continue;
-    CellFilter filter(scan, where);
-    EffectSums sums;
-    scan.for_each_line(
-        axis, [&](const Scan::Line& line) { sums.add(range_along(line, scan, filter, metric)); });
-    answer.effects.push_back(sums.effect(axis));
-    answer.tally = filter.tally();
-    has_every_ratio = has_every_ratio && sums.has_every_ratio();
-  }
-  if (answer.effects.empty())
-    throw InputError("no axis has more than one value here; leave out an --at");
-  std::ranges::stable_sort(answer.effects, std::greater{}, [&](const AxisEffect& effect) {
-    return std::fmax(-1, has_every_ratio ? effect.typical_ratio : effect.mean_range);
+  do {
+    BoxReaders readers(scan, {{formula}}, where);
+    if (axes.empty()) throw InputError("no axis has more than one value here; leave out an --at");
+    EffectPass pass = plan_pass(scan, axes);
+    run_pass(pass, readers, scan);
+    answer.tally = readers.tally();
+    for (const EffectSums& sums : pass.axes) {
+      answer.effects.push_back(sums.effect());
+      has_every_ratio = has_every_ratio && sums.has_every_ratio();
+      std::erase(axes, sums.axis());
+    }
+  } while (!axes.empty());
+  std::ranges::sort(answer.effects, {}, [&](const AxisEffect& effect) {
+    return std::pair(-std::fmax(-1, has_every_ratio ? effect.typical_ratio : effect.mean_range),
+                     effect.axis);
   });
   return answer;
 }

@@ -4,6 +4,15 @@
 
 namespace isopleth {
 
+void Tally::add(const Tally& more) {
+  std::ranges::transform(counts, more.counts, counts.begin(), std::plus{});
+  admitted += more.admitted;
+  for (std::size_t i = 0; i < limits.size(); ++i) {
+    limits[i].cells += more.limits[i].cells;
+    limits[i].nearest.keep_nearer(more.limits[i].nearest);
+  }
+}
+
 CellFilter::CellFilter(Scan& scan, const std::vector<std::string>& where) : scan_(scan) {
   scan.need(scan.stored(CubeLayout::reason));
   const Cube& cube = scan.cube();
@@ -39,6 +48,22 @@ bool CellFilter::admits() {
   }
   ++tally_.admitted;
   return true;
+}
+
+void CellFilter::blank_rejected(std::span<double> values) {
+  constexpr auto ok = static_cast<std::size_t>(Status::ok);
+  const std::vector<double>& status = scan_.column(scan_.stored(CubeLayout::status));
+  const bool has_conditions = !conditions_.empty();
+  Index plainly_admitted = values.size();
+  const bool admits_all = !has_conditions && is_uniform(status) && status.front() == ok;
+  for (Index offset = 0; !admits_all && offset < values.size(); ++offset) {
+    if (!has_conditions && status[offset] == ok) continue;
+    --plainly_admitted;
+    scan_.seek(offset);
+    if (!admits()) values[offset] = no_value;
+  }
+  tally_.counts[ok] += plainly_admitted;
+  tally_.admitted += plainly_admitted;
 }
 
 Tally tally_cells(const Cube& cube) {

@@ -31,6 +31,9 @@ struct Tally {
   /// unjudged, and then this and the limits count too few.
   Index admitted = 0;
   Misses misses{};
+
+  /// Takes in the same question's tally of other cells.
+  void add(const Tally& more);
 };
 
 /// Admits the cells that are ok and meet the conditions, and tallies the rest.
@@ -41,6 +44,9 @@ class CellFilter {
   /// Judges the scan's current cell.
   bool admits();
 
+  /// Judges each cell of the loaded box, and makes its value NaN unless it is admitted.
+  void blank_rejected(std::span<double> values);
+
   /// Whether the current cell meets the conditions, ok or not.
   [[nodiscard]] bool conditions_hold() const {
     return std::ranges::all_of(conditions_, &Expression::holds);
@@ -49,7 +55,7 @@ class CellFilter {
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
  private:
-  const Scan& scan_;
+  Scan& scan_;
   std::vector<Expression> conditions_;
   Tally tally_;
 };

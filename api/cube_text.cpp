@@ -136,12 +136,11 @@ std::vector<Heading> LineColumns::headings() const {
   return headings;
 }
 
-std::vector<Value> LineColumns::values(const Row& row) const {
-  std::vector<Value> values;
+void LineColumns::start_row(const Row& row, std::vector<Value>& values) const {
+  values.clear();
   for (std::size_t axis = 0; axis < scan_.rank(); ++axis) {
     if (axis != along_) values.push_back(value_of(scan_.variables()[axis], row[axis]));
   }
-  return values;
 }
 
 std::vector<Field> count_fields(const StatusCounts& counts) {

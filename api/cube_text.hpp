@@ -42,7 +42,8 @@ class LineColumns {
   LineColumns(const Scan& scan, std::size_t along) : scan_(scan), along_(along) {}
 
   [[nodiscard]] std::vector<Heading> headings() const;
-  [[nodiscard]] std::vector<Value> values(const Row& row) const;
+  /// Replaces `values` with these columns.
+  void start_row(const Row& row, std::vector<Value>& values) const;
 
  private:
   const Scan& scan_;

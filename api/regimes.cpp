@@ -59,12 +59,13 @@ Answer regimes(const Context& context, const CubeQuery& cube, const RegimesQuery
 
   rows.begin(headings);
   Index without_crossing = 0;
+  std::vector<Value> row;
   const RegimesAnswer found =
       find_regimes(scan, question, [&](const Change& seen, const Row& before, const Row& after) {
         for (const auto& [change, last, first] : finder != nullptr
                                                      ? finder->find(seen, before, after)
                                                      : std::vector<Crossing>{{seen}}) {
-          std::vector<Value> row = lines.values(before);
+          lines.start_row(before, row);
           row.insert(row.end(),
                      {change.kind, change.from, change.to, value_of(along, before[question.along]),
                       value_of(along, after[question.along]), text_or_nothing(change.reason)});

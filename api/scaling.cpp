@@ -44,7 +44,8 @@ Answer scaling(const Context& context, const CubeQuery& cube, const ScalingQuery
       .throughput = throughput_of(opened.layout(), query.metric),
       .cost = cost_of(opened.layout(), query.cost),
       .threshold = query.threshold,
-      .where = query.where};
+      .where = query.where,
+      .only_knees = query.only_knees};
   const LineColumns lines(scan, question.along);
   const Variable& along = scan.variables()[question.along];
   std::vector<Heading> headings = lines.headings();
@@ -58,15 +59,19 @@ Answer scaling(const Context& context, const CubeQuery& cube, const ScalingQuery
     headings.insert(headings.end(), {heading_for(scan, *question.cost), {"marginal_cost"}});
 
   rows.begin(headings);
+  std::vector<Value> values;
   const ScalingAnswer found =
       find_scaling(scan, question, [&](const Row& row, const ScalingStep& step) {
-        if (query.only_knees && !step.is_knee) return;
-        std::vector<Value> values = lines.values(row);
-        values.insert(values.end(),
-                      {value_of(along, row[question.along]), static_cast<float>(step.metric),
-                       step.speedup, step.efficiency, step.marginal_efficiency, step.is_knee});
-        if (question.cost)
-          values.insert(values.end(), {static_cast<float>(step.cost), step.marginal_cost});
+        lines.start_row(row, values);
+        values.push_back(value_of(along, row[question.along]));
+        values.emplace_back(static_cast<float>(step.metric));
+        for (const double ratio : {step.speedup, step.efficiency, step.marginal_efficiency})
+          values.emplace_back(ratio);
+        values.emplace_back(step.is_knee);
+        if (question.cost) {
+          values.emplace_back(static_cast<float>(step.cost));
+          values.emplace_back(step.marginal_cost);
+        }
         rows.add(values);
       });
   Answer answer;

@@ -1,8 +1,8 @@
 #include "hdf5_schema/chunk_reader.hpp"
 
 #include <algorithm>
-#include <utility>
 
+#include "hdf5_schema/box_runs.hpp"
 #include "hdf5_schema/chunk_codec.hpp"
 
 namespace isopleth {
@@ -20,19 +20,19 @@ bool is_shuffled_then_deflated(hid_t properties) {
 
 /// Moves the cells of `part` to the front, in row-major order, and drops the rest.
 void keep_part(std::vector<double>& values, const Shape& chunk, const Box& part) {
-  Shape rows = part.extent;
-  const Index length = std::exchange(rows.back(), 1);
-  const Index first = flatten(part.origin, chunk);
-  Position row(rows.size());
-  double* next = values.data();
-  for (bool more = true; more; more = advance(row, rows)) {
-    const double* start = values.data() + first + flatten(row, chunk);
-    next = start == next ? next + length : std::copy(start, start + length, next);
-  }
+  for_each_run(part, chunk, [&](Index from, Index to, Index length) {
+    if (from != to) std::copy(&values[from], &values[from] + length, &values[to]);
+  });
   values.resize(volume(part.extent));
 }
 
 }  // namespace
+
+std::unique_lock<std::mutex> lock_to_read() {
+  std::unique_lock lock = h5::lock_library();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // Some builds keep this for each thread.
+  return lock;
+}
 
 ChunkReader::ChunkReader(hid_t dataset, Encoding encoding)
     : dataset_(dataset), encoding_(encoding) {
@@ -45,6 +45,19 @@ ChunkReader::ChunkReader(hid_t dataset, Encoding encoding)
                    H5Tequal(h5::Handle(H5Dget_type(dataset)), h5::type_of(encoding)) > 0;
 }
 
+bool ChunkReader::fetch(const std::vector<hsize_t>& corner, Buffer& bytes) const {
+  const Index most_bytes = 2 * sizeof(double) * volume(chunk_) + 1024;
+  const auto lock = lock_to_read();
+  hsize_t size = 0;
+  if (H5Dget_chunk_storage_size(dataset_, corner.data(), &size) < 0 || size == 0 ||
+      size > most_bytes)
+    return false;
+  bytes.resize(size);
+  std::uint32_t skipped_filters = 0;
+  h5::check(H5Dread_chunk(dataset_, H5P_DEFAULT, corner.data(), &skipped_filters, bytes.data()));
+  return skipped_filters == 0;
+}
+
 bool ChunkReader::read(const Box& box, std::vector<double>& values) const {
   if (!is_as_written_) return false;
   Box part = box;
@@ -54,16 +67,8 @@ bool ChunkReader::read(const Box& box, std::vector<double>& values) const {
     corner[axis] = box.origin[axis] - part.origin[axis];
     if (part.origin[axis] + part.extent[axis] > chunk_[axis]) return false;
   }
-  const Index most_bytes = 2 * sizeof(double) * volume(chunk_) + 1024;
-  hsize_t size = 0;
-  if (H5Dget_chunk_storage_size(dataset_, corner.data(), &size) < 0 || size == 0 ||
-      size > most_bytes)
-    return false;
-  Buffer bytes(size);
-  std::uint32_t skipped_filters = 0;
-  h5::check(H5Dread_chunk(dataset_, H5P_DEFAULT, corner.data(), &skipped_filters, bytes.data()));
-  if (skipped_filters != 0) return false;
-
+  thread_local Buffer bytes;
+  if (!fetch(corner, bytes)) return false;
   values.resize(volume(chunk_));
   decode_chunk(bytes, encoding_, values);
   if (part.extent != chunk_) keep_part(values, chunk_, part);

@@ -1,12 +1,28 @@
 #include "hdf5_schema/cube.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "hdf5_schema/chunk_reader.hpp"
 #include "hdf5_schema/journal.hpp"
 #include "models/core/error.hpp"
 
 namespace isopleth {
+namespace {
+
+bool are_codes(const std::vector<double>& values, std::size_t labels) {
+  const auto is_code = [end = static_cast<double>(labels)](double code) {
+    return code >= 0 && code < end;
+  };
+  return (is_uniform(values) && is_code(values.front())) || std::ranges::all_of(values, is_code);
+}
+
+}  // namespace
+
+bool is_uniform(std::span<const double> values) {
+  return !values.empty() &&
+         std::memcmp(values.data(), values.data() + 1, values.size_bytes() - sizeof(double)) == 0;
+}
 
 struct Cube::Handles {
   h5::Handle file;
@@ -51,17 +67,20 @@ Cube::~Cube() {
 }
 
 void Cube::read(std::size_t variable, const Box& box, std::vector<double>& values) const {
+  allow_stop();
+  read_on_any_thread(variable, box, values);
+}
+
+void Cube::read_on_any_thread(std::size_t variable, const Box& box,
+                              std::vector<double>& values) const {
   const CubeVariable& declared = layout().variables.at(variable);
   const Box own{project(box.origin, declared.axes), project(box.extent, declared.axes)};
-  before_reading_();
   try {
-    const auto lock = h5::lock_library();
-    if (!handles_->readers[variable].read(own, values))
+    if (!handles_->readers[variable].read(own, values)) {
+      const auto lock = lock_to_read();
       values = h5::read_numbers(handles_->variables[variable], own);
-    const auto is_code = [&](double code) {
-      return code >= 0 && code < static_cast<double>(declared.choices.size());
-    };
-    h5::expect(declared.kind != Kind::choice || std::ranges::all_of(values, is_code),
+    }
+    h5::expect(declared.kind != Kind::choice || are_codes(values, declared.choices.size()),
                "a code has no label");
     values = broadcast(std::move(values), declared.axes, box.extent);
   } catch (const std::runtime_error& error) {

@@ -4,10 +4,15 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "hdf5_schema/cube_labels.hpp"
 
 namespace isopleth {
+
+/// Whether all are the same, bit for bit, as a chunk's categories often are. It is far quicker than
+/// looking at each.
+bool is_uniform(std::span<const double> values);
 
 class Cube {
  public:
@@ -26,6 +31,10 @@ class Cube {
 
   /// A value for each cell of the box, row-major, repeated along axes that the variable lacks.
   void read(std::size_t variable, const Box& box, std::vector<double>& values) const;
+  /// The same without `before_reading`, which is for the thread that opened the cube.
+  void read_on_any_thread(std::size_t variable, const Box& box, std::vector<double>& values) const;
+  /// Calls `before_reading`, for a thread that has others read for it.
+  void allow_stop() const { before_reading_(); }
 
   /// At most `limit` of them.
   [[nodiscard]] std::vector<Failure> failures(Index limit) const;

@@ -7,6 +7,7 @@ isopleth_library(test_support
   PUBLIC isopleth::orchestrator isopleth::training)
 
 add_executable(unit_tests
+  analysis/questions_test.cpp
   analysis/search_test.cpp
   hdf5_schema/chunk_codec_test.cpp
   hdf5_schema/journal_test.cpp
@@ -41,7 +42,7 @@ add_executable(unit_tests
   sweeps/walk_test.cpp)
 target_link_libraries(unit_tests PRIVATE
   isopleth::test_support isopleth::isopleth isopleth::attention isopleth::readers isopleth::events isopleth::serving GTest::gmock GTest::gtest_main
-  rapidcheck Eigen3::Eigen)
+  rapidcheck Eigen3::Eigen hdf5::hdf5)
 isopleth_compile_options(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")

@@ -63,6 +63,7 @@ def test_a_sweep_without_axes_is_one_cell(tmp_path, engine):
     data = xr.load_dataset(cube, engine=engine)
     assert (data.best_tp, data.best_flash_attention, data.global_batch) == (2, 1, 64)
     assert ask("best", cube, "--maximize", "mfu")[0]["best_flash_attention"] is True
+    assert len(ask("pareto", cube, "--maximize", "mfu", "--minimize", "memory_gb")) == 1
 
 
 @engines

@@ -284,3 +284,14 @@ def test_failed_cells_are_counted_aloud_and_never_win(tmp_path, question):
     done = call(question[0], cube, *question[1:], "--format", "json", program=TOY)
     assert ("1 of 3 cells" if "--at" in question else "2 of 6 cells") + " failed" in done.stderr
     assert all(row.get("x") != 1 for row in json.loads(done.stdout))
+
+
+def test_a_long_answer_keeps_its_order_and_every_digit_in_each_format(tmp_path):
+    cube = make_cube(tmp_path, MIXED.replace("[derived]", CANDIDATES + "[derived]"))
+    cells = frame_of(cube)
+    assert len(cells) > 20_000  # Threads write all but the first few thousand rows.
+    as_csv = list(csv.DictReader(io.StringIO(call("export", cube, "--format", "csv").stdout)))
+    for rows in as_csv, ask("export", cube):
+        assert [row["sharding"] for row in rows] == cells.sharding.tolist()
+        np.testing.assert_array_equal(np.float32([row["cost_usd"] or "nan" for row in rows]),
+                                      cells.cost_usd)
