@@ -6,6 +6,7 @@
 #include <span>
 
 #include "hdf5_schema/layout.hpp"
+#include "hdf5_schema/plane_deflater.hpp"
 
 struct libdeflate_compressor;
 
@@ -24,13 +25,13 @@ class ChunkEncoder {
   Buffer encode(std::span<const double> values, Encoding encoding);
 
  private:
-  Buffer deflate(std::span<const std::uint8_t> bytes, std::size_t noise);
+  Buffer deflate(std::span<const std::uint8_t> bytes, std::size_t plane_size);
   template <class Stored, class Value>
   Buffer shuffle_and_encode(std::span<const Value> values);
 
   std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_;
   Buffer shuffled_;
-  Buffer compressed_;
+  PlaneDeflater planes_;
 };
 
 /// Fills `values`, which has the size of the chunk. Throws if the chunk is damaged.
