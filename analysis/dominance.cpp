@@ -9,10 +9,11 @@
 namespace isopleth {
 namespace {
 
-ScoredCells surviving(const ScoredCells& points, const DominanceTree& rivals) {
+/// Of the points at every `step`th place.
+ScoredCells surviving(const ScoredCells& points, std::size_t step, const DominanceTree& rivals) {
   ScoredCells survivors(points.goals());
   Scores victor;
-  for (std::size_t i = 0; i < points.size(); ++i) {
+  for (std::size_t i = 0; i < points.size(); i += step) {
     if (!victor.empty() && beats(victor, points.scores(i))) continue;
     victor = rivals.victor_over(points.scores(i));
     if (victor.empty()) survivors.add(points.scores(i), points.cell(i));
@@ -28,14 +29,17 @@ std::vector<std::size_t> numbers_below(std::size_t count) {
 
 }  // namespace
 
-/// The front of a sample beats most of the others, and its tree is far cheaper than one of all.
+/// Takes ever larger samples. The front of one beats most of the next, so no tree is large.
 ScoredCells ScoredCells::unbeaten() const {
-  constexpr std::size_t sampled_one_in = 11;
-  if (size() < sampled_one_in * sampled_one_in) return surviving(*this, DominanceTree(*this));
-  ScoredCells sample(goals_);
-  for (std::size_t i = 0; i < size(); i += sampled_one_in) sample.add(scores(i), cell(i));
-  const ScoredCells rest = surviving(*this, DominanceTree(sample.unbeaten()));
-  return surviving(rest, DominanceTree(rest));
+  constexpr std::size_t growth = 11;
+  std::size_t step = 1;
+  while (step * growth * growth <= size()) step *= growth;
+  ScoredCells front(goals_);
+  for (; step > 0; step /= growth) {
+    const ScoredCells rest = surviving(*this, step, DominanceTree(front));
+    front = surviving(rest, 1, DominanceTree(rest));
+  }
+  return front;
 }
 
 ScoredCells ScoredCells::distinct() const {
@@ -57,26 +61,28 @@ DominanceTree::DominanceTree(const ScoredCells& points)
     : goals_(points.goals()),
       first_leaf_(std::bit_ceil(points.size())),
       corners_(2 * first_leaf_ * goals_, no_value) {
-  std::vector<std::size_t> members = numbers_below(points.size());
-  build(points, members, 1, 0);
-}
-
-void DominanceTree::build(const ScoredCells& points, std::span<std::size_t> members,
-                          std::size_t node, std::size_t goal) {
-  if (members.empty()) return;
-  double* corner = &corners_[node * goals_];
-  if (node >= first_leaf_) {
-    std::ranges::copy(points.scores(members.front()), corner);
-    return;
+  std::vector<std::size_t> order = numbers_below(points.size());
+  std::vector<std::span<std::size_t>> members(2 * first_leaf_);
+  members[1] = order;
+  for (std::size_t node = 1; node < first_leaf_; ++node) {
+    const std::size_t goal = static_cast<std::size_t>(std::bit_width(node) - 1) % goals_;
+    const std::span<std::size_t> own = members[node];
+    const std::size_t half = (own.size() + 1) / 2;
+    std::ranges::nth_element(own, own.begin() + static_cast<std::ptrdiff_t>(half), {},
+                             [&](std::size_t i) { return points.scores(i)[goal]; });
+    members[2 * node] = own.first(half);
+    members[2 * node + 1] = own.subspan(half);
   }
-  const std::size_t half = (members.size() + 1) / 2;
-  std::ranges::nth_element(members, members.begin() + static_cast<std::ptrdiff_t>(half), {},
-                           [&](std::size_t i) { return points.scores(i)[goal]; });
-  build(points, members.first(half), 2 * node, (goal + 1) % goals_);
-  build(points, members.subspan(half), 2 * node + 1, (goal + 1) % goals_);
-  // The left child is never empty, and std::min keeps its first argument against a NaN.
-  for (std::size_t i = 0; i < goals_; ++i)
-    corner[i] = std::min(corners_[2 * node * goals_ + i], corners_[(2 * node + 1) * goals_ + i]);
+  for (std::size_t leaf = first_leaf_; leaf < members.size(); ++leaf) {
+    if (!members[leaf].empty())
+      std::ranges::copy(points.scores(members[leaf].front()), &corners_[leaf * goals_]);
+  }
+  // A left child is empty only if the right one is, and std::min keeps its first against a NaN.
+  for (std::size_t node = first_leaf_; --node > 0;) {
+    for (std::size_t i = 0; i < goals_; ++i)
+      corners_[node * goals_ + i] =
+          std::min(corners_[2 * node * goals_ + i], corners_[(2 * node + 1) * goals_ + i]);
+  }
 }
 
 template <class Suffices>

@@ -68,8 +68,6 @@ class DominanceTree {
   [[nodiscard]] bool matches(Scores scores) const;
 
  private:
-  void build(const ScoredCells& points, std::span<std::size_t> members, std::size_t node,
-             std::size_t goal);
   template <class Suffices>
   [[nodiscard]] Scores find(Suffices suffices) const;
 

@@ -56,6 +56,26 @@ struct Climb {
   bool has_knee = false;
 
   [[nodiscard]] bool has_started() const { return !std::isnan(start.size); }
+
+  /// Goes on along a stretch of the line, whose first cell is at `first` and has the size
+  /// `sizes[0]`.
+  template <class Note>
+  void follow(const ScalingQuestion& question, const LineStretch& stretch,
+              const BoxColumns& columns, Index first, const double* sizes, Note note) {
+    for (const Index step : stretch.steps) {
+      if (has_knee && question.only_knees) return;
+      const Index offset = first + step * stretch.lines.stride;
+      const double metric = columns.front()[offset];
+      if (!(metric > 0)) continue;
+      const Reading now{sizes[step], question.throughput.maximize ? metric : 1 / metric,
+                        question.cost ? columns.back()[offset] : no_value};
+      if (!has_started()) start = now;
+      const bool is_knee = !has_knee && efficiency_at(now, start) < question.threshold;
+      if (is_knee || !question.only_knees) note(NotedStep{now, start, before, metric, is_knee});
+      before = now;
+      has_knee = has_knee || is_knee;
+    }
+  }
 };
 
 /// The metric, NaN where the cell is not admitted, and the cost if there is one.
@@ -92,26 +112,12 @@ ScalingAnswer find_scaling(Scan& scan, const ScalingQuestion& question,
     const double* sizes = &axis.values[stretch.box.origin[question.along]];
     stretch.lines.for_each([&](Index line, Index start) {
       Climb climb = stretch.is_first ? Climb{} : climbs[line];
-      for (const Index step : stretch.steps) {
-        if (climb.has_knee && question.only_knees) break;
-        const Index offset = start + step * stretch.lines.stride;
-        const double metric = columns.front()[offset];
-        if (!(metric > 0)) continue;
-        const Reading now{sizes[step], question.throughput.maximize ? metric : 1 / metric,
-                          question.cost ? columns.back()[offset] : no_value};
-        if (!climb.has_started()) climb.start = now;
-        const bool is_knee =
-            !climb.has_knee && efficiency_at(now, climb.start) < question.threshold;
-        if (is_knee || !question.only_knees) {
-          const NotedStep noted{now, climb.start, climb.before, metric, is_knee};
-          std::memcpy(walk.note(line).data(), &noted, sizeof noted);
-        }
-        climb.before = now;
-        climb.has_knee = climb.has_knee || is_knee;
-      }
+      climb.follow(question, stretch, columns, start, sizes, [&](const NotedStep& noted) {
+        std::memcpy(walk.note(line).data(), &noted, sizeof noted);
+      });
       if (stretch.is_last) {
-        answer.lines += climb.has_started() ? 1 : 0;
-        answer.knees += climb.has_knee ? 1 : 0;
+        answer.lines += static_cast<Index>(climb.has_started());
+        answer.knees += static_cast<Index>(climb.has_knee);
       } else {
         climbs[line] = climb;
       }

@@ -98,12 +98,18 @@ struct LineSummaries {
 /// Adds up one axis's lines in row-major order, a band at a time.
 class EffectSums {
  public:
-  explicit EffectSums(std::size_t axis) : axis_(axis) {}
+  EffectSums(std::size_t axis, Grid bands) : axis_(axis), bands_(std::move(bands)) {}
 
   [[nodiscard]] std::size_t axis() const { return axis_; }
+  [[nodiscard]] Index bytes() const {
+    return volume(bands_.tile) / bands_.tile[axis_] * sizeof(LineRange);
+  }
 
-  /// Takes in the lines of a box, whose origin is counted from that of its band.
-  void include(const LineSummaries& lines, Box box, Shape band) {
+  /// Takes in the lines of a box. Bands must come in order, and each one's last cell last.
+  void include(const LineSummaries& lines, Box box) {
+    auto [origin, band] = bands_.box(bands_.locate(box.origin).first);
+    std::ranges::transform(box.origin, origin, box.origin.begin(), std::minus{});
+    const bool ends_band = flatten(box.position(volume(box.extent) - 1), band) + 1 == volume(band);
     box.origin[axis_] = 0;
     box.extent[axis_] = band[axis_] = 1;
     counts_.add(lines.counts);
@@ -118,18 +124,7 @@ class EffectSums {
         for (Index i = 0; i < length; ++i) ranges_[to + i].include(lines.ranges[from + i]);
       });
     }
-  }
-
-  void end_band() {
-    LineTerms sums = sums_;
-    const auto add = [&](const LineTerms& line) {
-      sums.range += line.range;
-      sums.log_ratio += line.log_ratio;
-    };
-    std::ranges::for_each(terms_, add);
-    for (const LineRange& range : ranges_) add(counts_.count(range));
-    ranges_.clear();
-    sums_ = sums;
+    if (ends_band) end_band();
   }
 
   [[nodiscard]] AxisEffect effect() const {
@@ -147,32 +142,61 @@ class EffectSums {
   [[nodiscard]] bool has_every_ratio() const { return counts_.ratios == counts_.lines; }
 
  private:
+  void end_band() {
+    LineTerms sums = sums_;
+    const auto add = [&](const LineTerms& line) {
+      sums.range += line.range;
+      sums.log_ratio += line.log_ratio;
+    };
+    std::ranges::for_each(terms_, add);
+    for (const LineRange& range : ranges_) add(counts_.count(range));
+    ranges_.clear();
+    sums_ = sums;
+  }
+
   std::size_t axis_;
+  Grid bands_;
   LineCounts counts_;
   LineTerms sums_;
   std::vector<LineTerms> terms_;
   std::vector<LineRange> ranges_;
 };
 
-/// One reading of the region, which serves every axis that is whole in its bands.
+/// One reading of the region, band by band, for several axes.
 struct EffectPass {
   Shape band;
   std::vector<EffectSums> axes{};
+  Index bytes = 0;
 };
 
-/// For the last of these axes, and those that can share with it. A band whose lines would not fit
-/// in memory is cut smaller than its tiles, which are then read more than once.
-EffectPass plan_pass(const Scan& scan, const std::vector<std::size_t>& axes) {
+/// Reads the tiles in row-major order, for as many of these axes as there is memory for. The lines
+/// along an axis stay open until that axis has run its course, so late axes need the least.
+EffectPass plan_row_major_pass(const Scan& scan, const std::vector<std::size_t>& axes) {
+  const Grid tiles = scan.tiles();
+  EffectPass pass{tiles.tile};
+  for (std::size_t i = axes.size(); i-- > 0;) {
+    Shape band = band_along(axes[i], tiles);
+    for (std::size_t later = axes[i]; later < band.size(); ++later)
+      band[later] = tiles.space[later];
+    const EffectSums sums(axes[i], {tiles.space, band});
+    if (pass.bytes + sums.bytes() > scan.budget().bytes) continue;
+    pass.bytes += sums.bytes();
+    pass.axes.push_back(sums);
+  }
+  return pass;
+}
+
+/// Follows the last of these axes, and serves the others that are whole in its bands. A band whose
+/// lines would not fit in memory is cut smaller than its tiles, which are then read more than once.
+EffectPass plan_pass_along_last(const Scan& scan, const std::vector<std::size_t>& axes) {
   const Grid tiles = scan.tiles();
   for (Shape band = band_along(axes.back(), tiles);;) {
     EffectPass pass{band};
-    Index lines = 0;
     for (const std::size_t axis : axes) {
-      if (band[axis] < tiles.space[axis]) continue;
-      pass.axes.emplace_back(axis);
-      lines += volume(band) / band[axis];
+      if (band[axis] == tiles.space[axis])
+        pass.bytes += pass.axes.emplace_back(axis, Grid{tiles.space, band}).bytes();
     }
-    if (lines == 1 || lines * sizeof(LineRange) <= scan.budget().bytes) return pass;
+    if (pass.bytes <= std::max<Index>(scan.budget().bytes, sizeof(LineRange))) return pass;
     std::size_t cut = 0;
     while (band[cut] == 1 || cut == axes.back()) ++cut;
     band[cut] = (band[cut] + 1) / 2;
@@ -192,12 +216,10 @@ class BandShares {
   }
 
   [[nodiscard]] Index size() const { return bands_.size() * volume(shares_); }
-  [[nodiscard]] bool ends_band(Index item) const { return (item + 1) % volume(shares_) == 0; }
-  [[nodiscard]] Box band(Index item) const { return bands_.box(item / volume(shares_)); }
 
   /// It may be empty.
   [[nodiscard]] Box share(Index item) const {
-    Box box = band(item);
+    Box box = bands_.box(item / volume(shares_));
     const Position place = unflatten(item % volume(shares_), shares_);
     for (std::size_t axis = 0; axis < place.size(); ++axis) {
       const Index corner = (box.origin[axis] / tile_[axis] + place[axis]) * tile_[axis];
@@ -235,7 +257,7 @@ struct ShareSummary {
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const std::size_t axis = pass.axes[i].axis();
       const BoxLines lines(scan.box().extent, axis);
-      axes[i].summarise(lines, lines.length == pass.band[axis], values, infeasible);
+      axes[i].summarise(lines, lines.length == scan.region().extent[axis], values, infeasible);
     }
   }
 };
@@ -248,13 +270,9 @@ void run_pass(EffectPass& pass, BoxReaders& readers, const Scan& scan) {
         if (volume(reader.scan.box().extent) > 0) summary.summarise(reader, pass);
       },
       [&](Index item, const ShareSummary& summary) {
-        const Box band = shares.band(item);
-        Box share = shares.share(item);
-        std::ranges::transform(share.origin, band.origin, share.origin.begin(), std::minus{});
-        for (std::size_t i = 0; i < pass.axes.size(); ++i) {
-          if (volume(share.extent) > 0) pass.axes[i].include(summary.axes[i], share, band.extent);
-          if (shares.ends_band(item)) pass.axes[i].end_band();
-        }
+        const Box share = shares.share(item);
+        for (std::size_t i = 0; i < pass.axes.size() && volume(share.extent) > 0; ++i)
+          pass.axes[i].include(summary.axes[i], share);
       });
 }
 
@@ -271,7 +289,8 @@ SensitivityAnswer find_sensitivity(Scan& scan, const std::string& formula,
   do {
     BoxReaders readers(scan, {{formula}}, where);
     if (axes.empty()) throw InputError("no axis has more than one value here; leave out an --at");
-    EffectPass pass = plan_pass(scan, axes);
+    EffectPass pass = plan_row_major_pass(scan, axes);
+    if (pass.axes.size() < 2) pass = plan_pass_along_last(scan, axes);
     run_pass(pass, readers, scan);
     answer.tally = readers.tally();
     for (const EffectSums& sums : pass.axes) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "analysis/relay.hpp"
 #include "analysis/tally.hpp"
 #include "hdf5_schema/chunk_codec.hpp"
 
@@ -86,20 +87,23 @@ void for_each_kept(const Sample& sample, const std::vector<std::size_t>& axes, c
   }
 }
 
-std::vector<double> gather(const Cube& cube, const Sample& sample, std::size_t variable) {
+std::vector<double> gather(const Scan& scan, const Sample& sample, std::size_t variable) {
+  const Cube& cube = scan.cube();
   const std::vector<std::size_t>& axes = cube.layout().variables[variable].axes;
   Grid grid{.space = Shape(cube.tile().size(), 1), .tile = cube.tile()};
   for (const std::size_t axis : axes) grid.space[axis] = cube.layout().axes[axis].values.size();
   std::vector<double> kept(volume(project(sample.shape(), axes)));
-  std::vector<double> values;
-  for (Index tile = 0; tile < grid.size(); ++tile) {
+  const Relay relay{.threads = std::min<Index>(scan.budget().threads, grid.size())};
+  std::vector<std::vector<double>> values(relay.threads);
+  const auto gather_tile = [&](std::size_t thread, Index tile) {
     const Box box = grid.box(tile);
     bool is_read = false;
     for_each_kept(sample, axes, box, [&](Index offset, Index number) {
-      if (!std::exchange(is_read, true)) cube.read(variable, box, values);
-      kept[number] = values[offset];
+      if (!std::exchange(is_read, true)) cube.read_on_any_thread(variable, box, values[thread]);
+      kept[number] = values[thread][offset];
     });
-  }
+  };
+  relay.run(grid.size(), gather_tile, [&](Index /*tile*/) { cube.allow_stop(); });
   return kept;
 }
 
@@ -150,7 +154,7 @@ Sample take_sample(const Cube& cube, const std::vector<std::string>& at,
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < cube.layout().variables.size(); ++i)
       bytes += sample.columns
-                   .emplace_back(encoder.encode(gather(cube, sample, i),
+                   .emplace_back(encoder.encode(gather(scan, sample, i),
                                                 cube.layout().variables[i].encoding()))
                    .size();
     bytes += sample.columns.emplace_back(encoder.encode(admitted(scan, sample, where))).size();

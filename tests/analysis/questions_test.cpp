@@ -284,6 +284,7 @@ void check_pareto(const RandomCube& made, Scan& scan, ParetoQuestion question) {
   std::map<std::vector<double>, std::vector<Index>> points;
   for (Index cell = 0; cell < made.cells.size(); ++cell) {
     std::vector<double> scores;
+    scores.reserve(question.goals.size());
     for (std::size_t i = 0; i < question.goals.size(); ++i)
       scores.push_back((question.goals[i].maximize ? -1 : 1) * made.cells[cell][RandomCube::x + i]);
     if (made.admits(cell) && !std::isnan(std::accumulate(scores.begin(), scores.end(), 0.0)))
@@ -349,7 +350,7 @@ void check_best(const RandomCube& made, Scan& scan, Index top, bool has_second_g
 }
 
 TEST(Questions, AgreeWithBruteForceWhateverTheShapeChunksThreadsAndMemory) {
-  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 200 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     RandomCube made(seed);
     const Cube cube(made.path());
