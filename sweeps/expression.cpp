@@ -73,11 +73,16 @@ const std::vector<std::string>& function_names() {
   return names;
 }
 
+std::optional<std::size_t> lone_variable(const Formula& formula) {
+  if (formula.reads.size() != 1 || formula.code != fmt::format(" v{}", formula.reads.front()))
+    return std::nullopt;
+  return formula.reads.front();
+}
+
 Expression::Expression(const Formula& formula, std::span<double> values)
     : whole_(compile(formula.code, formula, values, 1)),
       sides_(formula.sides.empty() ? nullptr : compile(formula.sides, formula, values, 2)) {
-  if (formula.reads.size() == 1 && formula.code == fmt::format(" v{}", formula.reads.front()))
-    lone_ = &values[formula.reads.front()];
+  if (const std::optional<std::size_t> lone = lone_variable(formula)) lone_ = &values[*lone];
 }
 
 Expression::Expression(Expression&&) noexcept = default;

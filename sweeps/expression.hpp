@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "models/core/outcome.hpp"
@@ -17,6 +18,9 @@ namespace isopleth {
 inline constexpr std::string_view float32_prefix = "#";
 
 const std::vector<std::string>& function_names();
+
+/// That of a formula which is one name and no more.
+std::optional<std::size_t> lone_variable(const Formula& formula);
 
 class Expression {
  public:

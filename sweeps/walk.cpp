@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <tuple>
 
 #include "models/core/overflow.hpp"
 
@@ -14,6 +15,7 @@ constexpr std::size_t unblocked = std::numeric_limits<std::size_t>::max();
 constexpr int no_stage = std::numeric_limits<int>::max();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 constexpr std::size_t longest_message = 2000;
+constexpr float no_bound = -std::numeric_limits<float>::infinity();
 
 constexpr std::uint32_t failure_tier = 0;
 constexpr std::uint32_t answer_tier = 1;
@@ -45,6 +47,18 @@ Walk::Walk(const Sweep& sweep, const EvaluatorOptions& options)
     if (!reads_bottleneck(sweep.objective->formula) &&
         std::ranges::none_of(sweep.where, reads_bottleneck))
       evaluator_->judged_by(judged_metrics_);
+    if (const std::optional<std::size_t> goal = lone_variable(sweep.objective->formula);
+        goal && sweep.is_result(*goal) && *goal != bottleneck_variable_)
+      bound_ = evaluator_->bound_on({*goal - first_metric_}, sweep.objective->maximize);
+  } else {
+    columns_ = evaluator_->columns();
+  }
+  if (bound_ == nullptr) return;
+  frame_.derive_all();
+  bounded_.set();
+  for (std::size_t parameter = 0; sweep.is_parameter(parameter); ++parameter) {
+    if (dependencies_[parameter].any() && !bound_->let_vary(parameter))
+      bounded_ &= ~dependencies_[parameter];
   }
 }
 
@@ -68,10 +82,14 @@ const TileValues& Walk::evaluate(const Box& cells, const Shape& tile, const Box&
 
 void Walk::walk(const Box& cells, const Shape& tile, const Box& candidates, Index first_offset) {
   const Rules constant_rules = nest_loops(cells, tile, candidates);
+  place_bound();
+  lay_out_rows();
   first_changed_stage_ = 0;
   const Place start{.cell = first_offset, .blocked = apply(constant_rules, unblocked)};
   if (loops_.empty()) {
     visit(start);
+  } else if (rows_.first_level == 0) {
+    visit_rows(start);
   } else {
     descend(0, start);
   }
@@ -86,6 +104,7 @@ void Walk::reset(Index size) {
   shortfalls_.assign(objective_ ? size : 0, {});
   values_.nearest.assign(reasons_.all.size(), {});
   values_.failures.clear();
+  values_.evaluated = 0;
   messages_.clear();
 }
 
@@ -102,8 +121,13 @@ Walk::Rules Walk::nest_loops(const Box& cells, const Shape& tile, const Box& can
         {sweep_.rank + i, candidates.origin[i], candidates.extent[i], 0, candidate_strides[i]});
   }
   std::ranges::stable_sort(loops_, {}, [&](const Loop& loop) {
-    return std::pair(loop.count > 1, sweep_.dimensions[loop.dimension].stage);
+    return std::tuple(loop.count > 1, sweep_.dimensions[loop.dimension].stage, fits_a_column(loop));
   });
+  Index cells_within = 1;
+  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
+    loop->cells_within = cells_within;
+    if (loop->cell_stride != 0) cells_within *= loop->count;
+  }
 
   Rules constant;
   const auto rules_for = [&](const Formula& formula) -> Rules& {
@@ -117,6 +141,15 @@ Walk::Rules Walk::nest_loops(const Box& cells, const Shape& tile, const Box& can
   for (std::size_t i = 0; i < sweep_.require.size(); ++i)
     rules_for(sweep_.require[i]).require.push_back(i);
   return constant;
+}
+
+/// The bound is found as far out as it holds, so that it rules out as many as it can at once.
+void Walk::place_bound() {
+  if (bound_ == nullptr) return;
+  bound_level_ = 0;
+  for (std::size_t level = 0; level < loops_.size(); ++level) {
+    if (!bounded_[loops_[level].dimension]) bound_level_ = level;
+  }
 }
 
 /// The least code wins, so that the reason does not depend on the order of the loops.
@@ -136,28 +169,47 @@ void Walk::descend(std::size_t level, Place outer) {
   const Axis& axis = sweep_.dimensions[loop.dimension];
   const bool is_innermost = level + 1 == loops_.size();
   const bool has_rules = !loop.rules.derived.empty() || !loop.rules.require.empty();
+  const bool finds_bound = level == bound_level_;
+  const bool may_skip = objective_ && loop.cells_within == 1;
   for (Index i = 0; i < loop.count && !stop_.stop_requested(); ++i) {
     frame_.set(axis, loop.first + i);
     first_changed_stage_ = std::min(first_changed_stage_, axis.stage);
-    const Place place{.cell = outer.cell + i * loop.cell_stride,
-                      .candidate = outer.candidate + (loop.first + i) * loop.candidate_stride,
-                      .blocked = has_rules ? apply(loop.rules, outer.blocked) : outer.blocked};
+    Place place{.cell = outer.cell + i * loop.cell_stride,
+                .candidate = outer.candidate + (loop.first + i) * loop.candidate_stride,
+                .blocked = has_rules ? apply(loop.rules, outer.blocked) : outer.blocked,
+                .least_score = outer.least_score};
+    if (finds_bound && place.blocked == unblocked) place.least_score = least_score();
+    if (may_skip && is_outranked(place)) continue;
     if (is_innermost) {
       visit(place);
-    } else if (!is_outranked(level, place)) {
+    } else if (level + 1 == rows_.first_level) {
+      visit_rows(place);
+    } else {
       descend(level + 1, place);
     }
   }
 }
 
-/// Whether the loops within are all candidates that a formula has ruled out, in a cell that has a
-/// better one already.
-bool Walk::is_outranked(std::size_t level, const Place& place) const {
-  return place.blocked != unblocked && objective_ &&
-         std::ranges::all_of(
-             std::span(loops_).subspan(level + 1),
-             [](const Loop& inner) { return inner.cell_stride == 0 || inner.count == 1; }) &&
-         values_.standings[place.cell].tier < miss_tier(place.blocked);
+/// Whether the cell already has a candidate that beats all those within, by a formula that rules
+/// them out or by the bound. None of them comes before `place` in file order.
+inline bool Walk::is_outranked(const Place& place) const {
+  const Standing& leader = values_.standings[place.cell];
+  if (place.blocked != unblocked) return leader.tier < miss_tier(place.blocked);
+  return place.least_score > no_bound && leader < Standing{.tier = answer_tier,
+                                                           .score = place.least_score,
+                                                           .candidate = place.candidate};
+}
+
+/// Rounding to float32 keeps the order, so the bound holds for scores as they are compared.
+float Walk::least_score() {
+  try {
+    const double best = bound_->at(frame_.point_values().point(), first_changed_stage_);
+    first_changed_stage_ = no_stage;
+    return std::isnan(best) ? no_bound : static_cast<float>(objective_sign_ * best);
+  } catch (...) {
+    first_changed_stage_ = 0;  // The candidates will meet the same error, and record it.
+    return no_bound;
+  }
 }
 
 void Walk::visit(const Place& place) {
@@ -166,6 +218,7 @@ void Walk::visit(const Place& place) {
     return;
   }
   try {
+    ++values_.evaluated;
     outcome_.feasible = true;
     evaluator_->evaluate(frame_.point_values().point(), first_changed_stage_, outcome_);
     first_changed_stage_ = no_stage;

@@ -1,7 +1,8 @@
 // Evaluates a box of cells, and a box of candidates in each. The two together are one nest of
 // loops, with the axes of later stages innermost whatever their order in the file, so that the
 // model redoes as little as it can. A formula is computed in the outermost loop that fixes its
-// value.
+// value. Where the model has shortcuts, candidates that cannot win are skipped, and the innermost
+// cells are evaluated a column at a time.
 #pragma once
 
 #include <functional>
@@ -12,6 +13,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "models/core/shortcuts.hpp"
 #include "sweeps/frame.hpp"
 
 namespace isopleth {
@@ -30,6 +32,9 @@ struct TileValues {
   std::vector<Failure> failures;
   /// For each reason, the nearest of the cells that it ruled out.
   std::vector<Shortfall> nearest;
+  /// The points that the model was asked to evaluate, as against those that a formula or a bound
+  /// ruled out.
+  Index evaluated = 0;
 };
 
 /// Some of a tile's cells, by their offsets in it.
@@ -71,20 +76,39 @@ class Walk {
     Index cell_stride;
     Index candidate_stride;
     Rules rules;
+    /// In each of its turns.
+    Index cells_within = 1;
+  };
+  /// The innermost loops, flattened into rows that the model evaluates together.
+  struct Rows {
+    std::size_t first_level = 0;
+    /// From the first row's cell.
+    std::vector<Index> offsets;
+    /// For each of those loops, its parameter's value in each row.
+    std::vector<std::vector<double>> values;
   };
   struct Place {
     Index cell = 0;
     Index candidate = 0;
     /// The first formula that rules it out, or `unblocked`.
     std::size_t blocked;
+    /// No candidate within has a lower score.
+    float least_score = -std::numeric_limits<float>::infinity();
   };
 
   void reset(Index size);
   void walk(const Box& cells, const Shape& tile, const Box& candidates, Index first_offset);
   Rules nest_loops(const Box& cells, const Shape& tile, const Box& candidates);
+  void place_bound();
+  [[nodiscard]] bool fits_a_column(const Loop& loop) const;
+  void lay_out_rows();
   std::size_t apply(const Rules& rules, std::size_t blocked);
   void descend(std::size_t level, Place outer);
-  [[nodiscard]] bool is_outranked(std::size_t level, const Place& place) const;
+  [[nodiscard]] bool is_outranked(const Place& place) const;
+  float least_score();
+  void visit_rows(const Place& first);
+  void set_row(std::size_t row);
+  bool record_rows(Index first_cell, std::size_t first_row, std::size_t count);
   void visit(const Place& place);
   void judge(const Place& place);
   bool prevails(const Place& place, std::uint32_t tier, float score);
@@ -110,11 +134,18 @@ class Walk {
   bool has_bottlenecks_;
 
   std::unique_ptr<Evaluator> evaluator_;
+  ObjectiveBound* bound_ = nullptr;
+  ColumnEvaluator* columns_ = nullptr;
   Outcome outcome_;
   int first_changed_stage_ = 0;
   std::stop_token stop_;
 
   std::vector<Loop> loops_;
+  /// The dimensions that the bound holds over, and the loop in each turn of which it is found.
+  Dimensions bounded_;
+  std::optional<std::size_t> bound_level_;
+  Rows rows_;
+  std::vector<Column> row_parameters_;
   TileValues values_;
   /// Of each cell's nearest miss, where the sweep searches.
   std::vector<Shortfall> shortfalls_;

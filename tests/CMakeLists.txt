@@ -38,11 +38,12 @@ add_executable(unit_tests
   models/training_wide_area_test.cpp
   orchestrator/master_test.cpp
   sweeps/formula_test.cpp
+  sweeps/shortcuts_test.cpp
   sweeps/sweep_file_test.cpp
   sweeps/walk_test.cpp)
 target_link_libraries(unit_tests PRIVATE
   isopleth::test_support isopleth::isopleth isopleth::attention isopleth::readers isopleth::events isopleth::serving GTest::gmock GTest::gtest_main
-  rapidcheck Eigen3::Eigen hdf5::hdf5)
+  rapidcheck Eigen3::Eigen hdf5::hdf5 PkgConfig::hwy)
 isopleth_compile_options(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
@@ -59,6 +60,10 @@ isopleth_compile_options(frozen_ranks)
 add_executable(master_benchmark benchmarks/master.cpp)
 target_link_libraries(master_benchmark PRIVATE isopleth::test_support)
 isopleth_compile_options(master_benchmark)
+
+add_executable(count_evaluated benchmarks/evaluated.cpp)
+target_link_libraries(count_evaluated PRIVATE isopleth::sweeps isopleth::training)
+isopleth_compile_options(count_evaluated)
 
 # Never built here; it tells clang-tidy how the example is compiled.
 add_executable(own_model EXCLUDE_FROM_ALL ../examples/own_model/checkpoints.cpp)

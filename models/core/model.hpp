@@ -21,6 +21,8 @@
 
 namespace isopleth {
 
+class ColumnEvaluator;
+class ObjectiveBound;
 struct Launcher;
 struct LogReader;
 struct ModelCommand;
@@ -156,6 +158,10 @@ class Evaluator {
   /// bottleneck, are read after `evaluate`; the rest may then wait for a call of `complete`.
   virtual void judged_by(const std::vector<std::size_t>& /*metrics*/) {}
   virtual void complete(const Point& /*point*/, Outcome& /*outcome*/) {}
+
+  /// See shortcuts.hpp. Each is null where the model has none, and lasts as long as the evaluator.
+  virtual ObjectiveBound* bound_on(MetricKey /*objective*/, bool /*maximize*/) { return nullptr; }
+  virtual ColumnEvaluator* columns() { return nullptr; }
 
   /// One for each declared metric. Until the next call, those that list their `reads` are taken
   /// from here and not measured. Empty for none.

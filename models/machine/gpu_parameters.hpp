@@ -12,6 +12,7 @@ namespace isopleth {
 /// The stage of the model that first reads each.
 struct GpuStages {
   int gpu, memory, price, network;
+  int nic_bandwidth = network;
 };
 
 /// What the user gives in place of the figures in a GPU's file.
@@ -68,12 +69,12 @@ class GpuParameters {
        .meaning = "Whether a rack is billed whole, or only for the servers that are used",
        .otherwise = "false"});
   Key<double> nic_bandwidth_ =
-      group_.add<double>(stages_.network, {.name = "nic_bandwidth",
-                                           .meaning = "Between nodes, per GPU, each way",
-                                           .unit = "Gb/s",
-                                           .minimum = 1e-6,
-                                           .otherwise = "that of the GPU's usual server",
-                                           .follows = sources_});
+      group_.add<double>(stages_.nic_bandwidth, {.name = "nic_bandwidth",
+                                                 .meaning = "Between nodes, per GPU, each way",
+                                                 .unit = "Gb/s",
+                                                 .minimum = 1e-6,
+                                                 .otherwise = "that of the GPU's usual server",
+                                                 .follows = sources_});
   Key<Count> nodes_per_pod_ =
       group_.add_count(stages_.network, largest_node,
                        {.name = "nodes_per_pod",

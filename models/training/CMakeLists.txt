@@ -2,6 +2,7 @@ isopleth_library(training
   SOURCES constants.cpp declarations.cpp metrics.cpp training.cpp trials.cpp
           analytic/batch_split.cpp analytic/evaluator.cpp analytic/island.cpp
           analytic/layer_cost.cpp analytic/scheduled_layers.cpp analytic/site_layouts.cpp
+          analytic/run_columns.cpp analytic/step_floor.cpp
           cost/activations.cpp cost/muon.cpp
           cost/dispatch.cpp cost/launches.cpp
           cost/failures.cpp cost/kernels.cpp cost/layer_list.cpp cost/layer_work.cpp
@@ -25,4 +26,10 @@ isopleth_library(training
           results/power_metrics.cpp results/reporter.cpp results/step_metrics.cpp
   PUBLIC isopleth::core isopleth::machine isopleth::llm
   PRIVATE isopleth::events isopleth::readers Boost::headers)
+if(NOT ISOPLETH_CALCULATOR)
+  target_sources(isopleth_training PRIVATE analytic/run_lanes.cpp)
+  target_link_libraries(isopleth_training PRIVATE PkgConfig::hwy)
+  # Highway includes this file again for each instruction set.
+  set_source_files_properties(analytic/run_lanes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 isopleth_embed(training builtin_training_profiles "training profile" "profiles/*.toml")

@@ -1,14 +1,13 @@
 """Times the peers on this machine, in checkouts of them that are ready to run."""
 
 import json
-import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from program import children_cpu_seconds
+from program import MPI_ENVIRONMENT, children_cpu_seconds
 
 # Its debug records, which go nowhere, would take most of its time.
 QUIET_CALCULON = ("import logging, runpy; logging.disable(logging.DEBUG); "
@@ -18,7 +17,7 @@ QUIET_CALCULON = ("import logging, runpy; logging.disable(logging.DEBUG); "
 def timed(words: list[object], checkout: Path) -> tuple[str, float]:
     before = children_cpu_seconds()
     done = subprocess.run(list(map(str, words)), cwd=checkout, capture_output=True, text=True,
-                          env={**os.environ, "PYTHONPATH": "."}, check=True)
+                          env={**MPI_ENVIRONMENT, "PYTHONPATH": "."}, check=True)
     return done.stdout, children_cpu_seconds() - before
 
 
@@ -34,6 +33,13 @@ def calculon_rate(checkout: Path) -> float:
              "float16", f"{folder}/system.json", f"{folder}/best.json", "--cpus=1",
              "--no-tp-overlap", "--no-dp-overlap"], checkout)
     return int(re.findall(r"Good executions: (\d+)", text)[0]) / seconds
+
+
+def mpi4py_rate(python: Path) -> float:
+    """Points of a trivial function a CPU-second, with one master and one worker."""
+    text, seconds = timed(["mpirun", "-n", 2, python, "-B", "-m", "mpi4py.futures",
+                           "futures_sweep.py"], Path(__file__).parent)
+    return int(text) / seconds
 
 
 def blis_rate(checkout: Path) -> float:

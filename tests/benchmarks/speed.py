@@ -17,7 +17,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from peers import blis_rate, calculon_rate
+from peers import blis_rate, calculon_rate, mpi4py_rate
 from program import PROGRAM, ask, rewrite, table
 
 HERE = Path(__file__).resolve().parent
@@ -68,7 +68,7 @@ class Run:
     wall_seconds: float
 
 
-def run(sweep: str, options: list[str]) -> Run:
+def run(sweep: str | Path, options: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             [PROGRAM, "run", HERE / sweep, "-o", f"{folder}/cube.h5", "--format", "json", *options],
@@ -84,9 +84,23 @@ def run(sweep: str, options: list[str]) -> Run:
                usage.ru_maxrss * 1024 / 1e6, result["seconds"])
 
 
-def typical_run(sweep: str, settings: list[str]) -> Run:
+def typical_run(sweep: str | Path, settings: list[str]) -> Run:
     runs = [run(sweep, [f"--set={setting}" for setting in settings]) for _ in range(REPEATS)]
     return sorted(runs, key=lambda one: one.cpu_seconds)[REPEATS // 2]
+
+
+def bound_row(sweep: str, whole: Run, peer: float) -> list[str]:
+    """What the bound skips, and the rate where an objective that is a formula has no bound."""
+    counter = PROGRAM.parent / "tests" / "count_evaluated"
+    in_full = int(subprocess.check_output([counter, HERE / sweep]))
+    with tempfile.TemporaryDirectory() as folder:
+        unbounded = Path(folder, sweep)
+        unbounded.write_text((HERE / sweep).read_text().replace('minimize = "', 'minimize = "1 * '))
+        brute_force = whole.evaluations / typical_run(unbounded, []).cpu_seconds
+    skipped = whole.evaluations - in_full
+    return [f"`{sweep}`", f"{skipped:,} ({skipped / whole.evaluations:.0%})", f"{in_full:,}",
+            *(f"{rate:,.0f} ({rate / peer:,.0f} times)"
+              for rate in (in_full / whole.cpu_seconds, brute_force))]
 
 
 def eval_ms(point: str) -> float:
@@ -102,12 +116,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calculon", type=Path, help="its checkout")
     parser.add_argument("--blis", type=Path, help="its checkout, with ./blis built")
+    parser.add_argument("--mpi4py", type=Path, help="a Python that has it")
+    parser.add_argument("--only-sweeps", action="store_true", help="leave the other tables")
     given = parser.parse_args()
-    timers = {"Calculon": (calculon_rate, given.calculon), "BLIS": (blis_rate, given.blis)}
+    timers = {"Calculon": (calculon_rate, given.calculon), "BLIS": (blis_rate, given.blis),
+              "chunked mpi4py": (mpi4py_rate, given.mpi4py)}
     yardstick = statistics.median(
         float(subprocess.check_output(["/usr/bin/python3", HERE / "yardstick.py"]))
         for _ in range(REPEATS))
     rates = []
+    bounds = []
     for benchmark in BENCHMARKS:
         timer, checkout = timers.get(benchmark.peer, (None, None))
         peer = timer(checkout) if timer and checkout else benchmark.peer_per_yardstick / yardstick
@@ -118,6 +136,15 @@ def main() -> None:
             rates.append([f"`{benchmark.sweep}`{case}", f"{one.cells:,}", f"{rate:,.0f}",
                           f"{benchmark.peer}: {peer:,.0f} ({'timed' if checkout else 'scaled'})",
                           f"{rate / peer:,.1f}", f"{one.peak_mb:.0f} MB"])
+            if benchmark.peer == "Calculon" and not settings:
+                bounds.append(bound_row(benchmark.sweep, one, peer))
+    rewrite("speed.md", {
+        "sweeps": f"Yardstick: {yardstick:.3f} s.\n\n" + table(
+            ["Sweep", "Cells", "Per CPU-second", "Peer", "Ratio", "Peak memory"], rates),
+        "bounds": table(["Sweep", "Skipped", "Evaluated in full", "Those alone, per CPU-second",
+                         "With no bound, per CPU-second"], bounds)})
+    if given.only_sweeps:
+        return
     fleets = []
     for name, settings in LARGE_FLEETS.items():
         one = typical_run("bench_disaggregated.toml", settings)
@@ -130,8 +157,6 @@ def main() -> None:
         "eval": table(["`eval`", "Wall time"],
                       [[f"`{point}`", f"{eval_ms(point):.0f} ms"] for point in POINTS]),
         "external": f"One worker sustains {exchange:,.0f} cells a second of wall time.",
-        "sweeps": f"Yardstick: {yardstick:.3f} s.\n\n" + table(
-            ["Sweep", "Cells", "Per CPU-second", "Peer", "Ratio", "Peak memory"], rates),
         "fleets": table(["1,024 GPUs", "CPU-seconds", "Yardsticks", "Peak memory"], fleets)})
 
 

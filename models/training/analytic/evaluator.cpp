@@ -3,6 +3,8 @@
 #include <span>
 
 #include "models/training/analytic/island.hpp"
+#include "models/training/analytic/run_columns.hpp"
+#include "models/training/analytic/step_floor.hpp"
 #include "models/training/analytic/wan_wait.hpp"
 #include "models/training/cost/stragglers.hpp"
 #include "models/training/results/diagnostics.hpp"
@@ -12,13 +14,13 @@
 namespace isopleth::training {
 namespace {
 
-class AnalyticEvaluator final : public Evaluator {
+class AnalyticEvaluator final : public Evaluator, ObjectiveBound {
  public:
   AnalyticEvaluator(const Sources& sources, const EvaluatorOptions& options)
-      : fleet_(sources), reporter_(options.wanted) {}
+      : has_sites_(sources.has_sites()), fleet_(sources), reporter_(options.wanted) {}
 
   void evaluate(const Point& point, int first_changed_stage, Outcome& outcome) override {
-    if (first_changed_stage == setup_stage) reporter_.forget_losses();
+    if (first_changed_stage == setup_stage) forget_losses();
     if (fleet_.update(point, first_changed_stage, outcome)) time_run(point, outcome);
   }
 
@@ -26,6 +28,17 @@ class AnalyticEvaluator final : public Evaluator {
 
   void complete(const Point& point, Outcome& outcome) override {
     if (reporter_.is_brief()) reporter_.report_rest(point, fleet_, wan_, timing_, outcome);
+  }
+
+  ObjectiveBound* bound_on(MetricKey objective, bool maximize) override {
+    floor_ = has_sites_ ? std::nullopt : StepFloor::for_goal(objective, maximize);
+    return floor_ ? this : nullptr;
+  }
+
+  ColumnEvaluator* columns() override {
+    if (has_sites_ || reporter_.wants_intervals()) return nullptr;
+    columns_ = run_columns({fleet_, islands_, timing_, lockstep_wait_, wan_, reporter_});
+    return columns_.get();
   }
 
   void evaluate_with(const std::vector<double>& constants, const Point& point,
@@ -47,6 +60,24 @@ class AnalyticEvaluator final : public Evaluator {
   }
 
  private:
+  bool let_vary(std::size_t parameter) override { return floor_ && floor_->let_vary(parameter); }
+
+  double at(const Point& point, int first_changed_stage) override {
+    if (!floor_) return no_value;
+    if (first_changed_stage == setup_stage) forget_losses();
+    if (!fleet_.update_layout(point, first_changed_stage)) return floor_->worst();
+    const IslandPlan& plan = fleet_.plans().front();
+    layer_times_.resize(1);
+    if (fleet_.take_changed_layers())
+      time_layers(plan.setup, plan.layout, plan.kernels, layer_times_.front());
+    return floor_->best(point, plan, layer_times_.front());
+  }
+
+  void forget_losses() {
+    reporter_.forget_losses();
+    if (floor_) floor_->forget_losses();
+  }
+
   void time_run(const Point& point, Outcome& outcome) {
     if (const int from = fleet_.take_changed_stage(); from <= step_stage) time_islands(point, from);
     if (!wan_.read(point, fleet_)) {
@@ -64,7 +95,8 @@ class AnalyticEvaluator final : public Evaluator {
     timing_.islands.resize(plans.size());
     for (std::size_t i = 0; i < plans.size(); ++i) {
       const IslandPlan& plan = plans[i];
-      if (from <= layer_stage) time_layers(plan.setup, plan.layout, plan.kernels, layer_times_[i]);
+      if (from <= network_stage)
+        time_layers(plan.setup, plan.layout, plan.kernels, layer_times_[i]);
       if (from <= island_stage) {
         islands_[i] = time_island(plan.setup, plan.layout, plan.strategy, plan.kernels, plan.shards,
                                   *plan.stage_map, layer_times_[i]);
@@ -109,6 +141,7 @@ class AnalyticEvaluator final : public Evaluator {
   }
 
   const Inputs& in_ = declarations().in;
+  bool has_sites_;
   Fleet fleet_;
   /// For each island plan of the fleet.
   std::vector<LayerTimes> layer_times_;
@@ -117,6 +150,8 @@ class AnalyticEvaluator final : public Evaluator {
   WideArea wan_;
   StepTiming timing_;
   Reporter reporter_;
+  std::optional<StepFloor> floor_;
+  std::unique_ptr<ColumnEvaluator> columns_;
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ class HardwareParameters {
   ParameterGroup group_;
 
  public:
-  GpuParameters gpu{group_, {setup_stage, island_stage, run_stage, layer_stage}, {"gpu", "sites"}};
+  GpuParameters gpu{
+      group_, {setup_stage, island_stage, run_stage, layer_stage, network_stage}, {"gpu", "sites"}};
 
  private:
   Key<Count> gpus_per_island_ = group_.add_count(

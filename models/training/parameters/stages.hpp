@@ -9,7 +9,7 @@
 namespace isopleth::training {
 
 /// Each stage reads its own parameters and the results of those before it.
-enum Stage { setup_stage, layer_stage, island_stage, step_stage, run_stage };
+enum Stage { setup_stage, layer_stage, network_stage, island_stage, step_stage, run_stage };
 
 /// Far above real use, and low enough that products of a few such counts fit 64 bits.
 inline constexpr double most_ways = 1 << 15;

@@ -53,11 +53,28 @@ LayoutSearch site_search(const Point& point, const Setup& setup, const Site& sit
 
 }  // namespace
 
+bool Fleet::update_layout(const Point& point, int first_changed_stage) {
+  put_off_stage_ = std::min(put_off_stage_, std::max<int>(first_changed_stage, island_stage));
+  if (first_changed_stage <= std::min<int>(stage_reached_, network_stage)) {
+    reason_ = plan_setup(point, first_changed_stage);
+    if (!reason_) reason_ = plan_layout(point, first_changed_stage);
+  }
+  return stage_reached_ >= island_stage;
+}
+
 std::optional<Infeasible> Fleet::replan(const Point& point, int from) {
+  if (const auto reason = plan_setup(point, from)) return reason;
+  if (sites_ != nullptr) return plan_sites(point, from);
+  if (from <= network_stage) {
+    if (const auto reason = plan_layout(point, from)) return reason;
+  }
+  return plan_equal_islands(point, from);
+}
+
+inline std::optional<Infeasible> Fleet::plan_setup(const Point& point, int from) {
   changed_stage_ = std::min(changed_stage_, from);
   shortfall_ = {};
   blocked_site_ = nullptr;
-  if (from > setup_stage && sites_ != nullptr) return plan_sites(point, from);
   if (from <= setup_stage) {
     stage_reached_ = setup_stage;
     std::optional<Setup> setup = sources_.setup(point);
@@ -67,10 +84,11 @@ std::optional<Infeasible> Fleet::replan(const Point& point, int from) {
     plans_.assign(1, {.setup = std::move(*setup)});
     sites_ = sources_.sites(point);
   }
-  return sites_ != nullptr ? plan_sites(point, from) : plan_equal_islands(point, from);
+  return std::nullopt;
 }
 
-std::optional<Infeasible> Fleet::plan_equal_islands(const Point& point, int from) {
+/// No kernel feels the network cards, so a change to those alone keeps the kernels' costs.
+std::optional<Infeasible> Fleet::plan_layout(const Point& point, int from) {
   IslandPlan& plan = plans_.front();
   if (from <= layer_stage) {
     stage_reached_ = layer_stage;
@@ -79,7 +97,15 @@ std::optional<Infeasible> Fleet::plan_equal_islands(const Point& point, int from
     if (limits_ != nullptr && is_refused(limits_->of_layout(layout, plan.setup)))
       return passed_.reason;
     lay_out(plan, layout);
+  } else {
+    plan.layout.fabric.between_nodes = in_.hardware.fabric(point, plan.setup).between_nodes;
   }
+  stage_reached_ = island_stage;
+  return std::nullopt;
+}
+
+std::optional<Infeasible> Fleet::plan_equal_islands(const Point& point, int from) {
+  IslandPlan& plan = plans_.front();
   if (from <= island_stage) {
     stage_reached_ = island_stage;
     const Strategy strategy = in_.layout.read_strategy(point, plan.layout);

@@ -59,17 +59,28 @@ class Fleet {
 
   /// Brings the fleet up to date. False, with the reason in `outcome`, if the plan cannot run.
   bool update(const Point& point, int first_changed_stage, Outcome& outcome) {
+    first_changed_stage = std::min(first_changed_stage, std::exchange(put_off_stage_, run_stage));
     // A reason stands until a parameter of its own stage, or of an earlier one, changes.
     if (first_changed_stage <= stage_reached_) reason_ = replan(point, first_changed_stage);
     if (reason_) rule_out(outcome);
     return !reason_;
   }
 
-  /// The same with other constants. True also where only memory rules the plan out.
+  /// For equal islands: brings only their layout up to date, and leaves the later stages to the
+  /// next `update`. False if no plan with this layout can run.
+  bool update_layout(const Point& point, int first_changed_stage);
+
+  /// `update` with other constants. True also where only memory rules the plan out.
   bool update_with(const Constants& constants, const Point& point, Outcome& outcome);
 
   /// The earliest stage redone since the last call.
   int take_changed_stage() { return std::exchange(changed_stage_, static_cast<int>(run_stage)); }
+
+  /// Whether the layers need timing again. The later stages stay for `take_changed_stage`.
+  bool take_changed_layers() {
+    return std::exchange(changed_stage_, std::max<int>(changed_stage_, island_stage)) <
+           island_stage;
+  }
 
   [[nodiscard]] std::span<const IslandPlan> plans() const { return plans_; }
   /// Null for equal islands.
@@ -94,6 +105,8 @@ class Fleet {
  private:
   bool is_refused(const Refusal& refusal);
   std::optional<Infeasible> replan(const Point& point, int from);
+  std::optional<Infeasible> plan_setup(const Point& point, int from);
+  std::optional<Infeasible> plan_layout(const Point& point, int from);
   std::optional<Infeasible> plan_equal_islands(const Point& point, int from);
   std::optional<Infeasible> plan_sites(const Point& point, int from);
   void rule_out(Outcome& outcome) const;
@@ -103,6 +116,7 @@ class Fleet {
 
   int stage_reached_ = setup_stage;
   int changed_stage_ = setup_stage;
+  int put_off_stage_ = run_stage;
   std::optional<Infeasible> reason_;
   Shortfall shortfall_;
   const Site* blocked_site_ = nullptr;

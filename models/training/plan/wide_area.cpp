@@ -32,17 +32,10 @@ bool WideArea::read(const Point& point, const Fleet& fleet) {
     return true;
   }
   const WanSettings settings = in_.wide_area.read(point);
-  const SyncSettings asked = in_.sync.read(point);
   shape = {.topology = settings.topology,
            .islands = replicas,
            .peers = std::min(settings.gossip_peers, replicas - 1)};
-  sync = asked.kind;
-  const bool streams = sync == Sync::streaming_diloco;
-  inner_steps = sync == Sync::every_step ? 1 : asked.inner_steps;
-  fragments = streams ? asked.fragments : 1;
-  overlap_steps = streams ? std::min(asked.overlap_steps, inner_steps) : 0;
-  sync_bits = asked.bits;
-  payload = fleet.plans().front().island_parameters * sync_bits / 8;
+  set_sync(in_.sync.read(point), fleet);
   efficiency = constants.wan_efficiency;
   stream_window = constants.stream_window_mbit * (1e6 / 8);
   if (shape.topology == Topology::hierarchical && replicas > 1) {

@@ -46,6 +46,16 @@ struct WideArea {
   /// False if equal islands do not divide into the groups of a hierarchy.
   [[nodiscard]] bool read(const Point& point, const Fleet& fleet);
 
+  void set_sync(const SyncSettings& asked, const Fleet& fleet) {
+    sync = asked.kind;
+    const bool streams = sync == Sync::streaming_diloco;
+    inner_steps = sync == Sync::every_step ? 1 : asked.inner_steps;
+    fragments = streams ? asked.fragments : 1;
+    overlap_steps = streams ? std::min(asked.overlap_steps, inner_steps) : 0;
+    sync_bits = asked.bits;
+    payload = fleet.plans().front().island_parameters * sync_bits / 8;
+  }
+
   /// In closed form.
   [[nodiscard]] Seconds exchange_time(Bytes bytes) const {
     if (sites) return sites->exchange_time(bytes);

@@ -25,6 +25,10 @@ PowerDraw power_draw(const PowerParameters& in, const Point& point, const Fleet&
 
 }  // namespace
 
+double total_power_w(const Declarations& declared, const Point& point, const Fleet& fleet) {
+  return power_draw(declared.in.power, point, fleet).total_w;
+}
+
 void report_power(const Declarations& declared, const Point& point, const Fleet& fleet,
                   Seconds wall_clock, Outcome& outcome) {
   constexpr double megawatt = 1e6;

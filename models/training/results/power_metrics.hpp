@@ -8,4 +8,7 @@ namespace isopleth::training {
 void report_power(const Declarations& declared, const Point& point, const Fleet& fleet,
                   Seconds wall_clock, Outcome& outcome);
 
+/// Of all islands, at full load.
+double total_power_w(const Declarations& declared, const Point& point, const Fleet& fleet);
+
 }  // namespace isopleth::training

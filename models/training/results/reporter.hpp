@@ -27,6 +27,11 @@ class Reporter {
   void report_rest(const Point& point, const Fleet& fleet, const WideArea& wan,
                    const StepTiming& timing, Outcome& outcome);
 
+  [[nodiscard]] bool wants_loss() const { return wants_loss_; }
+  [[nodiscard]] bool wants_power() const { return wants_power_; }
+  [[nodiscard]] bool wants_intervals() const { return wants_intervals_; }
+  [[nodiscard]] RunTimer& timer() { return timer_; }
+
  private:
   const Declarations& declared_ = declarations();
   const Outputs& out_ = declared_.out;
