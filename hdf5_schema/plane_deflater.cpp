@@ -122,6 +122,7 @@ std::size_t PlaneDeflater::find_matches(Plane plane) {
   const std::uint8_t* const bytes = plane.data();
   std::size_t covered = 0;
   std::size_t last_distance = 1;
+  std::uint32_t misses = 0;
   for (std::size_t at = 1, unmatched = 0; at + shortest_match <= plane.size();) {
     const auto word = word_at<std::uint32_t>(bytes + at);
     const std::uint32_t hash = hash_of(word);
@@ -133,7 +134,7 @@ std::size_t PlaneDeflater::find_matches(Plane plane) {
         distance - 1 < window && word == word_at<std::uint32_t>(bytes + at - distance);
     if (!repeats && !is_seen) {
       // The longer nothing has matched, the longer the stride; it varies, so as to miss no period.
-      at += 1 + (hash & std::min<std::size_t>((at - unmatched) / 32, 63));
+      at += 1 + (hash_of(++misses) & std::min<std::size_t>((at - unmatched) / 32, 63));
       continue;
     }
     const std::size_t most = std::min(longest_match, plane.size() - at);
