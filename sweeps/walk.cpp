@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <span>
 #include <tuple>
 
@@ -124,9 +125,9 @@ Walk::Rules Walk::nest_loops(const Box& cells, const Shape& tile, const Box& can
     return std::tuple(loop.count > 1, sweep_.dimensions[loop.dimension].stage, fits_a_column(loop));
   });
   Index cells_within = 1;
-  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
-    loop->cells_within = cells_within;
-    if (loop->cell_stride != 0) cells_within *= loop->count;
+  for (Loop& loop : std::views::reverse(loops_)) {
+    loop.cells_within = cells_within;
+    if (loop.cell_stride != 0) cells_within *= loop.count;
   }
 
   Rules constant;

@@ -86,7 +86,7 @@ double StepFloor::best(const Point& point, const IslandPlan& plan, const LayerTi
   const Seconds run = least_tokens(work, plan) * each_token * lost_.wall_clock;
   const Dollars rent = run * (1 / hour) * islands * real(plan.rented_gpus) *
                        in_->hardware.gpu_hour_price(point, *plan.setup.gpu, layout.fabric, false);
-  if (!(run < far_from_overflow && rent < far_from_overflow)) return no_value;
+  if (!(run + rent < far_from_overflow)) return no_value;
 
   switch (goal_) {
     case Goal::step:
