@@ -1,5 +1,6 @@
-// One HTML page that holds a cube, or a sample of it, and the scripts that draw it. The answers and
-// their frontiers are found here, on the whole cube; the page does the rest, in `page/`.
+// One HTML page that holds a cube, or a sample of it, and the scripts that draw it. The plans that
+// limits could make the best are found here, on the whole cube; the page chooses among them, in
+// `page/`.
 #pragma once
 
 #include <optional>

@@ -88,8 +88,8 @@ void fill_in(BestQuestion& question, const CubeLayout& layout, const std::vector
     throw InputError("the cube stores no metric to choose by; give --minimize or --maximize");
   question.goal = goals.front();
   const bool has_speed = goal_for(layout, Purpose::throughput) || goal_for(layout, Purpose::time);
-  if (question.then || has_bill || !goal_for(layout, Purpose::cost) || !has_speed ||
-      layout.provenance.is_search())
+  if (question.then || has_bill || (!question.where.empty() && question.within == 0) ||
+      !goal_for(layout, Purpose::cost) || !has_speed || layout.provenance.is_search())
     return;
   question.then = goals[1];
   if (question.within == 0) question.within = usual_margin;
@@ -130,43 +130,29 @@ Recommender::Recommender(const Cube& cube, const std::vector<std::string>& at, B
         "--within needs --then-minimize or --then-maximize, to choose among those plans");
 }
 
-Recommendation Recommender::recommend(const std::vector<std::string>& at,
-                                      std::size_t most_front_cells) const {
+Recommendation Recommender::recommend(const std::vector<std::string>& at) const {
   Scan scan(cube_, at);
   Recommendation found{.question = question_, .answer = find_best(scan, question_, &catalog_)};
   found.question.where =
       Conditions(scan, question_.goals(), question_.where, question_.includes_misses).all();
   found.rule = in_words(found.question);
-  if (is_unasked_ && question_.then && !found.answer.winners.empty())
+  if (economises() && !found.answer.winners.empty())
     economise(found, cube_, at, *question_.then, catalog_);
-  if (goals_.size() > 1) add_front(found, at, most_front_cells);
+  if (goals_.size() > 1) found.front_goals = front_goals(at);
   return found;
 }
 
-void Recommender::add_front(Recommendation& found, const std::vector<std::string>& at,
-                            std::size_t most_kept) const {
-  const auto front_of = [&](const std::vector<Goal>& two) {
+std::vector<Goal> Recommender::front_goals(const std::vector<std::string>& at) const {
+  const auto trades_off = [&](const Goal& other) {
     Scan scan(cube_, at);
-    return find_front(scan, {.goals = two,
-                             .where = question_.where,
+    return find_front(scan, {.goals = {goals_[0], other},
                              .distinct = true,
                              .includes_misses = question_.includes_misses})
-        .cells;
+               .cells.size() > 1;
   };
-  found.front_goals = {goals_[0], goals_[1]};
-  std::vector<FrontCell> front = front_of(found.front_goals);
   // On a fixed fleet, the most throughput is also the cheapest; what it costs is latency.
-  if (const auto time = goal_for(cube_.layout(), Purpose::time); time && front.size() == 1) {
-    std::vector<FrontCell> other = front_of({goals_[0], *time});
-    if (other.size() > 1) {
-      found.front_goals.back() = *time;
-      front = std::move(other);
-    }
-  }
-  found.whole_front = front.size();
-  const std::size_t kept = std::min(front.size(), most_kept);
-  for (std::size_t i = 0; i < kept; ++i)
-    found.front.push_back(front[i * (front.size() - 1) / std::max<std::size_t>(1, kept - 1)].cell);
+  const std::optional<Goal> time = goal_for(cube_.layout(), Purpose::time);
+  return {goals_[0], time && !trades_off(goals_[1]) && trades_off(*time) ? *time : goals_[1]};
 }
 
 }  // namespace isopleth

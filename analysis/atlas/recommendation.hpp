@@ -1,4 +1,4 @@
-// The plan that an atlas opens on, and the frontier around it.
+// The plan that an atlas opens on, and the goals of the frontier around it.
 #pragma once
 
 #include "analysis/best.hpp"
@@ -10,28 +10,26 @@ struct Recommendation {
   BestQuestion question;
   std::string rule{};
   BestAnswer answer{};
-  /// The two goals of the frontier, if the cube has two metrics; and its cells.
+  /// The two goals of the frontier, if the cube has two metrics.
   std::vector<Goal> front_goals{};
-  std::vector<Index> front{};
-  Index whole_front = 0;
 };
 
 /// Asks one question of any slice of a cube.
 class Recommender {
  public:
-  /// Unless `asked` has a goal: the least bill for a fleet, and else about the fastest plan within
-  /// 5% of the cheapest.
+  /// Unless `asked` has a goal: the cheapest plan. Where no limit is given either, and the plans
+  /// are no fleets with a bill, about the fastest within 5% of that.
   Recommender(const Cube& cube, const std::vector<std::string>& at, BestQuestion asked,
               const Catalog& catalog);
 
   [[nodiscard]] const BestQuestion& question() const { return question_; }
+  /// Whether it then takes the cheapest plan that is nearly as fast.
+  [[nodiscard]] bool economises() const { return is_unasked_ && question_.then; }
 
-  [[nodiscard]] Recommendation recommend(const std::vector<std::string>& at,
-                                         std::size_t most_front_cells) const;
+  [[nodiscard]] Recommendation recommend(const std::vector<std::string>& at) const;
 
  private:
-  void add_front(Recommendation& found, const std::vector<std::string>& at,
-                 std::size_t most_kept) const;
+  [[nodiscard]] std::vector<Goal> front_goals(const std::vector<std::string>& at) const;
 
   const Cube& cube_;
   const Catalog& catalog_;

@@ -8,14 +8,14 @@
 #include <utility>
 
 #include "analysis/relay.hpp"
-#include "analysis/tally.hpp"
 #include "hdf5_schema/chunk_codec.hpp"
 
 namespace isopleth {
 namespace {
 
-/// More would make the page slow to redraw.
+/// More would make the page slow to redraw. A cube that must be thinned anyway is thinned further.
 constexpr double most_page_cells = 500'000;
+constexpr double most_thinned_cells = 100'000;
 constexpr Index longest_axis_shown = 1000;
 
 Shape shrunk(Shape shape, const std::vector<CubeAxis>& axes, double cells) {
@@ -107,21 +107,6 @@ std::vector<double> gather(const Scan& scan, const Sample& sample, std::size_t v
   return kept;
 }
 
-std::vector<std::uint8_t> admitted(Scan& scan, const Sample& sample,
-                                   const std::vector<std::string>& where) {
-  CellFilter filter(scan, where);
-  std::vector<std::size_t> axes(scan.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::vector<std::uint8_t> kept(volume(sample.shape()));
-  scan.for_each_tile([&](const Box& box) {
-    for_each_kept(sample, axes, box, [&](Index offset, Index number) {
-      scan.seek(offset);
-      kept[number] = filter.admits() ? 1 : 0;
-    });
-  });
-  return kept;
-}
-
 }  // namespace
 
 Shape Sample::shape() const {
@@ -143,13 +128,13 @@ Sample thinned(const Box& region, const std::vector<CubeAxis>& axes, double cell
   return sample;
 }
 
-Sample take_sample(const Cube& cube, const std::vector<std::string>& at,
-                   const std::vector<std::string>& where, const std::vector<Position>& through,
-                   std::size_t most_bytes) {
-  Scan scan(cube, at);
+Sample take_sample(const Scan& scan, const std::vector<Position>& through, std::size_t most_bytes) {
+  const Cube& cube = scan.cube();
+  const Box& region = scan.region();
+  const bool may_fit = static_cast<double>(volume(region.extent)) <= most_page_cells;
   ChunkEncoder encoder;
-  for (double cells = most_page_cells;;) {
-    Sample sample = thinned(scan.region(), cube.layout().axes, cells, through);
+  for (double cells = may_fit ? most_page_cells : most_thinned_cells;;) {
+    Sample sample = thinned(region, cube.layout().axes, cells, through);
     const Shape shape = sample.shape();
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < cube.layout().variables.size(); ++i)
@@ -157,7 +142,6 @@ Sample take_sample(const Cube& cube, const std::vector<std::string>& at,
                    .emplace_back(encoder.encode(gather(scan, sample, i),
                                                 cube.layout().variables[i].encoding()))
                    .size();
-    bytes += sample.columns.emplace_back(encoder.encode(admitted(scan, sample, where))).size();
     if (bytes <= most_bytes || volume(shape) == 1) return sample;
     constexpr double margin = 0.9;
     cells = margin * static_cast<double>(volume(shape)) * static_cast<double>(most_bytes) /

@@ -8,8 +8,8 @@ namespace isopleth {
 struct Sample {
   /// For each axis, the positions that are kept, in order.
   std::vector<std::vector<Index>> kept;
-  /// For each of the cube's variables, and then for whether each cell is ok and meets the
-  /// conditions: a chunk of the kept cells over its own axes, as `ChunkEncoder` makes it.
+  /// For each of the cube's variables: a chunk of the kept cells over its own axes, as
+  /// `ChunkEncoder` makes it.
   std::vector<Buffer> columns{};
 
   [[nodiscard]] Shape shape() const;
@@ -22,8 +22,6 @@ Sample thinned(const Box& region, const std::vector<CubeAxis>& axes, double cell
                const std::vector<Position>& through);
 
 /// Thins the cube until its columns fit `most_bytes`.
-Sample take_sample(const Cube& cube, const std::vector<std::string>& at,
-                   const std::vector<std::string>& where, const std::vector<Position>& through,
-                   std::size_t most_bytes);
+Sample take_sample(const Scan& scan, const std::vector<Position>& through, std::size_t most_bytes);
 
 }  // namespace isopleth

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
-#include "analysis/atlas/fleet.hpp"
 #include "analysis/atlas/sample.hpp"
 #include "analysis/circumstances.hpp"
 #include "models/core/text.hpp"
 
 namespace isopleth {
 namespace {
-
-/// Over all situations.
-constexpr std::size_t most_front_cells = 2000;
-constexpr std::size_t fewest_front_cells = 100;
 
 /// Each may have to read every chunk, so a large cube has fewer.
 double most_situations(Index cells) {
@@ -38,16 +33,6 @@ Position usual_place(const Scan& scan, const std::vector<std::size_t>& axes,
   return place;
 }
 
-void add_days(Situations& situations, const Scan& scan, const Catalog& catalog) {
-  DayReplay replay(scan.cube().layout(), catalog);
-  // The opening one goes first, in case time runs out.
-  for (std::size_t i = 0; i < situations.kept.size(); ++i) {
-    Situation& situation = situations.kept[(situations.opening + i) % situations.kept.size()];
-    const std::vector<Index>& winners = situation.found.answer.winners;
-    if (!winners.empty()) situation.day = replay.of(scan.row_at(winners.front()));
-  }
-}
-
 }  // namespace
 
 std::vector<Index> Situations::winners() const {
@@ -64,7 +49,9 @@ Situations study_situations(const Cube& cube, const std::vector<std::string>& at
   Scan scan(cube, at);
   const std::vector<CubeAxis>& axes = cube.layout().axes;
   const Recommender recommender(cube, at, asked, catalog);
-  Situations situations{.axes = circumstance_axes(scan, catalog)};
+  Situations situations{.question = recommender.question(),
+                        .economises = recommender.economises(),
+                        .axes = circumstance_axes(scan, catalog)};
 
   Box given{scan.region().origin, Shape(scan.rank(), 1)};
   for (const std::size_t axis : situations.axes) given.extent[axis] = scan.region().extent[axis];
@@ -72,7 +59,6 @@ Situations study_situations(const Cube& cube, const std::vector<std::string>& at
   const Position usual = usual_place(scan, situations.axes, catalog);
   const Sample grid = thinned(given, axes, most_situations(volume(scan.region().extent)), {usual});
   const Shape shape = grid.shape();
-  const std::size_t front_cells = std::max(fewest_front_cells, most_front_cells / volume(shape));
 
   std::vector<std::size_t> merits;
   for (Index number = 0; number < volume(shape); ++number) {
@@ -86,13 +72,12 @@ Situations study_situations(const Cube& cube, const std::vector<std::string>& at
       held.push_back(axes[axis].name + "=" + format_value(axes[axis], values.back()));
       if (position == usual[axis]) ++merit;
     }
-    situations.kept.push_back({values, recommender.recommend(held, front_cells)});
+    situations.kept.push_back({values, held, recommender.recommend(held)});
     merits.push_back(situations.kept.back().found.answer.winners.empty() ? 0 : merit);
   }
   situations.opening = static_cast<std::size_t>(std::ranges::max_element(merits) - merits.begin());
   situations.tally = situations.axes.empty() ? situations.kept.front().found.answer.tally
                                              : find_best(scan, recommender.question()).tally;
-  if (changes_over_time(cube.layout())) add_days(situations, scan, catalog);
   return situations;
 }
 

@@ -2,7 +2,6 @@
 // and never one situation over another.
 #pragma once
 
-#include "analysis/atlas/day.hpp"
 #include "analysis/atlas/recommendation.hpp"
 
 namespace isopleth {
@@ -10,12 +9,15 @@ namespace isopleth {
 struct Situation {
   /// One for each of `Situations::axes`.
   std::vector<double> values;
+  /// The slice of the cube that it is.
+  std::vector<std::string> at;
   Recommendation found;
-  /// Of the recommended plan, in a cube of fleets.
-  Day day{};
 };
 
 struct Situations {
+  /// As `Recommender` has them.
+  BestQuestion question;
+  bool economises = false;
   /// The circumstances. With none, the whole scan is the one situation.
   std::vector<std::size_t> axes;
   /// In row-major order. Where there are too many, the axes are thinned evenly.

@@ -1,91 +1,18 @@
-"""The atlas in headless Chromium, against the cube as xarray reads it."""
+"""The atlas's figures in headless Chromium, against the cube as xarray reads it."""
 
-import json
-import os
-import re
 import shlex
-import shutil
 import time
-from contextlib import contextmanager
+from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver.common.keys import Keys
 
-from driver import ROOT, SEARCHED, TOY, ask, call, frame_of, make_cube, refusal, write
+from browser import atlas_of, command_of, start_browser  # noqa: F401
+from driver import ROOT, SEARCHED, TOY, ask, call, frame_of, make_cube, refusal, wait_until, write
 
-QUIET = ("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-         "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1200,900")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or shutil.which("chromium-browser") or ""
-    for flag in QUIET.split() + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def element(self, name):
-        return self.browser.find_element(By.ID, name)
-
-    def pick(self, **choices):
-        for name, text in choices.items():
-            Select(self.element(name.replace("__", "-"))).select_by_visible_text(text)
-
-    def traces(self, figure, name):
-        return self.browser.execute_script(
-            "return JSON.parse(JSON.stringify(arguments[0].data.filter((t) => t.name === "
-            "arguments[1])))", self.element(f"{figure}-plot"), name)
-
-    def regions(self):
-        trace, = self.traces("map", "regions")
-        return np.array(trace["meta"])[np.array(trace["z"])]
-
-    def shades(self):
-        return np.array(self.traces("map", "shades")[0]["customdata"], float)
-
-    def point_at(self, figure, x, y):
-        plot = self.element(f"{figure}-plot")
-        self.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", plot)
-        offset = self.browser.execute_script(
-            """const [{_fullLayout: {xaxis, yaxis, width, height}}, x, y] = arguments;
-            return [xaxis._offset + xaxis.d2p(x) - width / 2,
-                    yaxis._offset + yaxis.d2p(y) - height / 2];""", plot, x, y)
-        actions = webdriver.ActionChains(self.browser)
-        actions.move_to_element_with_offset(plot, *map(round, offset)).perform()
-        WebDriverWait(self.browser, 20).until(lambda _: self.element("tooltip").is_displayed())
-        return self.element("tooltip").text.split("\n")
-
-
-@contextmanager
-def atlas_of(browser, cube, *options, **launch):
-    """Afterwards, nothing may have been logged or fetched."""
-    path = cube.with_suffix(".html")
-    call("atlas", cube, "-o", path, *options, **launch)
-    browser.get_log("performance")
-    browser.get(path.as_uri())
-    state = WebDriverWait(browser, 60).until(
-        lambda _: browser.execute_script("return document.body.dataset.state"))
-    assert (state, browser.get_log("browser")) == ("ready", [])
-    yield Page(browser)
-    assert browser.get_log("browser") == []
-    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    urls = {event["params"]["request"]["url"] for event in events
-            if event["method"] == "Network.requestWillBeSent"}
-    assert {url for url in urls if not url.startswith(("data:", "blob:", "chrome:"))} == {
-        path.as_uri()}
+BANDWIDTH = "bandwidth between islands"
 
 
 @pytest.fixture(scope="module")
@@ -100,17 +27,18 @@ def grid(cells, up, across, column):
 def test_the_map_shows_the_cube_on_any_two_axes(browser, cube):
     cells = frame_of(cube)
     with atlas_of(browser, cube) as page:
-        page.pick(map__across="WAN bandwidth", map__up="GPUs per island", map__at__islands="2",
+        page.pick(map__across=BANDWIDTH, map__up="GPUs per island", map__at__islands="2",
                   map__at__sequence_parallel="true", map__at__fleet="a100")
         held = cells.query("islands == 2 and sequence_parallel and fleet == 'a100'")
-        names = np.where(held.status == "ok", held.bottleneck + "-bound", "infeasible")
-        shown = [[name.split(":")[0].lower() for name in row] for row in page.regions()]
+        words = {"compute": "the GPUs' arithmetic", "wan": "the network between islands"}
+        names = np.where(held.status == "ok", held.bottleneck.map(words), "cannot run")
+        shown = [[name.split(":")[0] for name in row] for row in page.regions()]
         assert shown == grid(held.assign(n=names), "gpus_per_island", "wan_bandwidth", "n").tolist()
-        assert len(set(names)) == 3 and any("wall_days <= 400" in n for n in page.regions().flat)
+        assert len(set(names)) == 3 and any("duration <= 400" in n for n in page.regions().flat)
         edges = page.traces("map", "regions")[0]["x"]
         assert list(np.digitize(sorted(set(held.wan_bandwidth)), edges)) == list(range(1, 11))
 
-        page.pick(map__across="islands", map__colour="wall days", map__at__fleet="best of all",
+        page.pick(map__across="islands", map__colour="duration", map__at__fleet="best of all",
                   map__at__wan_bandwidth="best of all", map__goal="least cost")
         cheapest = cells.query("sequence_parallel").sort_values("cost_usd", kind="stable")
         cheapest = cheapest.drop_duplicates(["gpus_per_island", "islands"])
@@ -134,9 +62,7 @@ def test_it_opens_on_the_answer_and_the_frontier_of_the_commands(browser, cube):
     goal = ["--minimize", "cost_usd", "--where", "wall_days <= 60"]
     best, = ask("best", cube, *goal)
     with atlas_of(browser, cube, *goal) as page:
-        words = page.element("answer").text
-        assert f"GPUs per island {best['gpus_per_island']}" in words and best["fleet"] in words
-        assert f"${round(best['cost_usd'], -3):,.0f}" in words
+        assert page.text("recommended-command") == best["command"]
         for across, option, metric in [(None, "--maximize", "tokens_per_s"),
                                        ("least memory", "--minimize", "memory_gb")]:
             if across:
@@ -150,12 +76,10 @@ def test_it_opens_on_the_answer_and_the_frontier_of_the_commands(browser, cube):
 def test_pointing_shows_the_plan_and_a_click_its_command(browser, cube):
     best, = ask("best", cube, "--minimize", "wall_days")
     with atlas_of(browser, cube, "--minimize", "wall_days") as page:
-        lines = page.point_at("map", best["wan_bandwidth"], best["gpus_per_island"])
-        shown = dict(zip(lines[::2], lines[1::2]))
+        shown = page.point_at("map", best["wan_bandwidth"], best["gpus_per_island"])
         assert (shown["TP"], shown["sharding"]) == (str(best["best_tp"]), best["best_sharding"])
-        webdriver.ActionChains(browser).click().perform()
-        command = WebDriverWait(browser, 20).until(
-            lambda _: browser.find_element(By.CSS_SELECTOR, "#map pre").text)
+        page.click(page.spot("map", best["wan_bandwidth"], best["gpus_per_island"]))
+        command = page.chosen("map")
     assert np.float32(ask(*shlex.split(command)[1:])["cost_usd"]) == np.float32(best["cost_usd"])
 
 
@@ -189,19 +113,18 @@ def test_a_validation_opens_on_the_map_of_its_worst_errors(browser, tmp_path):
 
 def test_the_map_can_open_on_a_metric(browser, cube):
     with atlas_of(browser, cube, "--colour", "wall_days") as page:
-        assert "Wall time" in page.traces("map", "shades")[0]["colorbar"]["title"]["text"]
+        assert "Duration" in page.traces("map", "shades")[0]["colorbar"]["title"]["text"]
     assert "wall_days" in refusal("atlas", cube, "-o", cube.parent / "a.html", "--colour=wall_day")
 
 
-def test_figures_save_as_png_and_svg(browser, cube, tmp_path):
-    browser.execute_cdp_cmd("Page.setDownloadBehavior",
-                            {"behavior": "allow", "downloadPath": str(tmp_path)})
-    with atlas_of(browser, cube) as page:
-        for name, start in (("map.png", b"\x89PNG"), ("map.svg", b"<svg")):
-            page.element(name.replace(".", "-")).click()
-            WebDriverWait(browser, 30).until(lambda _: (tmp_path / name).exists())
-            time.sleep(0.2)
-            assert (tmp_path / name).read_bytes().startswith(start)
+def test_a_saved_figure_has_its_title_and_what_it_holds(browser, cube, tmp_path):
+    with atlas_of(browser, cube, "--title", "Our run") as page:
+        page.pick(map__at__fleet="a100")
+        assert page.saved("map-png", tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+        for figure in ("map", "frontier", "scaling"):
+            picture = ElementTree.parse(page.saved(f"{figure}-svg", tmp_path / f"{figure}.svg"))
+            words = " ".join(picture.getroot().itertext())
+            assert "Our run: " in words and ("fleet a100" in words) == (figure == "map")
 
 
 def test_text_from_the_sweep_stays_text(browser, tmp_path):
@@ -212,7 +135,11 @@ def test_text_from_the_sweep_stays_text(browser, tmp_path):
         axes.case = [{{ name = "{markup}", y = 1 }}, {{ name = "<!--", y = 5 }}]""", program=TOY)
     with atlas_of(browser, cube, "--title", markup, program=TOY) as page:
         assert browser.title == page.element("title").text == markup
-        assert page.element("answer").text.count(markup) == 2
+        assert markup in page.text("plan") and markup in page.text("question")
+        page.go(f'case == "{markup}" and x == "{markup}"')
+        assert markup in page.text("limits")
+        page.go(f'case == "{markup}"')
+        assert len(page.rows("plans")) == 2 and markup in page.text("plans")
         for figure in ("map", "scaling"):
             assert markup in page.element(f"{figure}-plot").get_attribute("textContent")
         assert browser.find_elements(By.TAG_NAME, "img") == []
@@ -223,7 +150,7 @@ def test_a_large_cube_is_thinned_and_says_so_but_its_answer_is_exact(browser, tm
         axes.x = { from = 0, to = 1499, step = 1 }
         axes.y = { from = 0.25, to = 300, step = 0.25 }""", program=TOY)
     with atlas_of(browser, cube, "--minimize", "distance", program=TOY) as page:
-        words = page.element("answer").text
+        words = page.text("plan") + page.text("basis")
         assert "x 3 and y 2" in words and "of 1,500 values" in words and "of 1,200 values" in words
         page.pick(map__across="x", map__up="y", map__colour="sum")
         x, y = browser.execute_script(
@@ -231,7 +158,7 @@ def test_a_large_cube_is_thinned_and_says_so_but_its_answer_is_exact(browser, tm
             page.element("atlas-data"))
         assert (x[0], x[-1], y[0], y[-1]) == (0, 1499, 0.25, 300) and 3 in x and 2 in y
         np.testing.assert_array_equal(page.shades(), np.add.outer(y, x))
-    assert cube.with_suffix(".html").stat().st_size < 20e6
+    assert cube.with_suffix(".html").stat().st_size < 10e6
 
 
 @pytest.mark.parametrize("sweep, says", [
@@ -250,124 +177,119 @@ def test_it_replaces_only_an_atlas(cube, tmp_path):
     assert "not an axis" in refusal("atlas", cube, "-o", tmp_path / "b.html", "--across", "tp")
 
 
-LOADS = """model = "serving"
-fixed = { llm = "llama-3.1-8b", ttft_slo = "500 ms", tpot_slo = "30 ms" }
-axes = { request_rate = [10, 40, 160, 10000], replicas = [1, 2, 4, 8, 16], tp = [1, 2] }
-"""
-TOKEN_COST = "cost_per_million_tokens_usd"
+@pytest.fixture(scope="module")
+def dense(tmp_path_factory):
+    """Its bandwidths are a few pixels apart."""
+    return make_cube(tmp_path_factory.mktemp("dense"), """model = "training"
+        fixed = { llm = "llama-3.1-70b", islands = 4, sync = "diloco", tp = 4, pp = 4 }
+        axes.gpus_per_island = [128, 256, 512]
+        axes.micro_batch = [1, 2]
+        axes.wan_bandwidth = { from = "100 Mb/s", to = "1 Tb/s", points = 161, scale = "log" }""")
 
 
-def rows_of(page):
-    return [[cell.text for cell in row.find_elements(By.TAG_NAME, "td")[1:]]
-            for row in page.element("situations").find_elements(By.CSS_SELECTOR, "tbody tr")]
+CHEAPEST = ["--minimize", "cost_usd"]
 
 
-def number_in(text):
-    return float(re.search(r"[\d,.]+", text)[0].replace(",", "")) * (1e6 if "M" in text else 1)
+def test_the_star_gives_its_own_command_whatever_the_pointer_passed_before(browser, dense):
+    with atlas_of(browser, dense, *CHEAPEST) as page:
+        for figure in ("frontier", "map"):
+            star, = page.traces(figure, "recommended")
+            at = page.spot(figure, star["x"][0], star["y"][0])
+            page.mouse("mouseMoved", {**at, "x": at["x"] + 14})
+            page.click({**at, "x": at["x"] + 3})
+            assert page.chosen(figure) == command_of(dense, *CHEAPEST)
 
 
-def test_the_load_is_held_and_each_gets_its_own_plan(browser, tmp_path):
-    cube = make_cube(tmp_path, LOADS)
-    goal = ["--minimize", TOKEN_COST]
-    plans = ask("best", cube, *goal, "--per", "request_rate")
-    assert len({plan["replicas"] * plan["tp"] for plan in plans}) == 3
-    with atlas_of(browser, cube, *goal) as page:
-        *rows, hopeless = rows_of(page)
-        assert hopeless == ["10,000/s", "", "No plan qualifies."]
-        page.element("situation-3").click()
-        assert "At request rate 10,000/s, no plan qualifies" in page.element("plan").text
-        assert not page.element("frontier").is_displayed()
-        page.pick(map__across="replicas", map__up="TP")
-        assert "best of all" not in page.element("map-at-request_rate").text
-        for i, (plan, (rate, cost, choices)) in enumerate(zip(plans, rows, strict=True)):
-            assert (rate, choices) == ("{request_rate:g}/s".format(**plan),
-                                       "replicas {replicas:g}, TP {tp:g}".format(**plan))
-            assert number_in(cost) == pytest.approx(plan[TOKEN_COST], rel=5e-3)
-            page.element(f"situation-{i}").click()
-            assert f"At request rate {rate}, the recommended plan" in page.element("plan").text
-            star, = page.traces("map", "recommended")
-            assert star["x"] + star["y"] == pytest.approx([plan["replicas"], plan["tp"]])
-            front = ask("pareto", cube, *goal, "--minimize", "tpot_mean_ms", "--distinct",
-                        "--at", f"request_rate={plan['request_rate']}")
-            page.pick(frontier__across="least TPOT mean")
-            assert page.traces("frontier", "frontier")[0]["y"] == pytest.approx(
-                [row[TOKEN_COST] for row in front])
-        assert not page.element("day").is_displayed()
+def test_the_boundary_is_named_where_the_command_finds_it(browser, dense):
+    best, = ask("best", dense, *CHEAPEST)
+    change, = ask("regimes", dense, "--along", "wan_bandwidth",
+                  *(f"--at={axis}={best[axis]}" for axis in ("gpus_per_island", "micro_batch")))
+    with atlas_of(browser, dense, *CHEAPEST) as page:
+        boundary = f"{change['after']:.4g} Gb/s"
+        assert f"below {boundary}, the network between islands sets the pace" in page.text("regime")
+        assert boundary in page.text("map-plot")
 
 
-def test_a_thinned_page_keeps_the_plan_of_each_circumstance(browser, tmp_path):
-    cube = make_cube(tmp_path, """model = "floor"
-        fixed.llm = "llama-3.1-8b"
-        store = ["min_cost_per_million_tokens_usd"]
-        axes.context_len = [301, 502, 703, 904, 1105]
-        axes.concurrency = { from = 1, to = 4000, step = 1 }""")
-    goal = ["--minimize", "min_" + TOKEN_COST]
-    with atlas_of(browser, cube, *goal, "--across", "concurrency") as page:
-        assert "keeps 1000 of 4,000" in page.element("plan").text
-        for i, plan in enumerate(ask("best", cube, *goal, "--per", "context_len")):
-            page.element(f"situation-{i}").click()
-            assert page.traces("map", "recommended")[0]["x"] == pytest.approx([plan["concurrency"]])
+def test_the_best_of_all_is_the_best_in_the_metric_that_is_shown(browser, dense):
+    cheapest = frame_of(dense).groupby("gpus_per_island").cost_usd.min()
+    with atlas_of(browser, dense) as page:
+        page.pick(scaling__along="GPUs per island", scaling__compare="nothing",
+                  scaling__at__wan_bandwidth="best of all", scaling__at__micro_batch="best of all",
+                  scaling__metric="cost")
+        assert page.traces("scaling", "cost")[0]["y"] == pytest.approx(list(cheapest))
 
 
-FLEETS = """model = "serving"
-store = ["cost_per_month_usd", "low_cost_per_month_usd", "high_cost_per_month_usd", "tpot_p99_ms"]
-axes = { request_rate = [60, 300, 1200], reserved_gpus = [1, 8] }
-[fixed]
-llm = "llama-3.1-8b"
-load_curve = "day.csv"
-autoscale = true
-reserved_price = 1.5
-ttft_slo = "1 s"
-tpot_slo = "30 ms"
-"""
+def test_a_zoom_keeps_its_ticks_and_a_double_click_ends_it(browser, dense):
+    def scale():
+        return browser.execute_script(
+            "return [arguments[0]._fullLayout.xaxis.range, "
+            "arguments[0].querySelectorAll('.xtick').length]", page.element("frontier-plot"))
+
+    with atlas_of(browser, dense, *CHEAPEST) as page:
+        page.pick(frontier__across="least duration")
+        whole, _ = scale()
+        star, = page.traces("frontier", "recommended")
+        start = page.spot("frontier", star["x"][0], star["y"][0])
+        end = {"x": start["x"] - 25, "y": start["y"] - 60}
+        page.mouse("mouseMoved", start)
+        page.mouse("mousePressed", start, button="left", clickCount=1)
+        page.mouse("mouseMoved", end, button="left", buttons=1)
+        page.mouse("mouseReleased", end, button="left", clickCount=1)
+        wait_until(lambda: scale()[0] != whole and scale()[1] >= 3, seconds=10)
+        time.sleep(0.4)
+        page.click(end)
+        page.click(end, count=2)
+        wait_until(lambda: scale()[0] == whole, seconds=10)
+        page.click(page.spot("frontier", star["x"][0], star["y"][0]))
+        assert page.chosen("frontier") == command_of(dense, *CHEAPEST)
 
 
-def check_day(page, plan, path):
-    call(*shlex.split(plan["command"])[1:], "--periods", path)
-    periods = pd.read_csv(path)
-    for name, column in [("request rate", "request_rate"), ("replicas", "replicas"),
-                         ("TTFT p99", "ttft_p99_ms"), ("TPOT p99", "tpot_p99_ms")]:
-        steps, = page.traces("day", name)
-        np.testing.assert_allclose(np.array([steps["x"][::2], steps["y"][::2]], float),
-                                   periods[["time_h", column]].T)
-    return periods
+def test_the_keyboard_reaches_plans_and_terms(browser, dense):
+    best, = ask("best", dense, *CHEAPEST)
+    bandwidths = sorted(set(frame_of(dense).wan_bandwidth))
+    with atlas_of(browser, dense, *CHEAPEST) as page:
+        browser.find_element(By.TAG_NAME, "body").send_keys(Keys.TAB)
+        assert browser.switch_to.active_element.text == "islands"
+        assert "fast network inside" in page.element("tooltip").text
+        page.element("map-frame").send_keys(Keys.ENTER)
+        assert page.chosen("map") == best["command"]
+        page.element("map-frame").send_keys(Keys.ARROW_LEFT)
+        below = bandwidths[bandwidths.index(best["wan_bandwidth"]) - 1]
+        assert f"wan_bandwidth='{below:.12g} Gb/s'" in page.chosen("map")
 
 
-def test_a_fleets_page_gives_the_bill_and_the_day_for_each_load(browser, tmp_path):
-    write(tmp_path / "day.csv", "time [h],load\n0,0.5\n14,1.5\n24,0.5\n")
-    cube = make_cube(tmp_path, FLEETS)
-    bill = "cost_per_month_usd"
-    plans = ask("best", cube, "--minimize", bill, "--per", "request_rate")
-    with atlas_of(browser, cube) as page:
-        for i, (plan, (_, cost, choices)) in enumerate(zip(plans, rows_of(page), strict=True)):
-            assert [number_in(text) for text in re.findall(r"\$\S+", cost)] == pytest.approx(
-                [plan[end + bill] for end in ("", "low_", "high_")], rel=5e-3)
-            assert choices == f"reserved GPUs {plan['reserved_gpus']:g}"
-            page.element(f"situation-{i}").click()
-            assert browser.find_element(By.CLASS_NAME, "tile").text == (
-                cost.split()[0] + "\ncost per month")
-            periods = check_day(page, plan, tmp_path / "periods.csv")
-        assert len(plans) == 3
-        assert [page.traces("day", f"{name} target")[0]["y"] for name in ("TTFT", "TPOT")] == [
-            [1000, 1000], [30, 30]]
-        noon = periods[periods.time_h >= 12].iloc[0]
-        lines = page.point_at("day", noon.time_h + 12 / len(periods), noon.request_rate)
-        shown = dict(zip(lines[::2], lines[1::2]))
-        assert shown["hours"].startswith("12 to")
-        assert number_in(shown["replicas"]) == pytest.approx(noon.replicas, rel=5e-3)
-
-    write(tmp_path / "day.csv", "time [h],load\n0,1\n24,1\n")
-    with atlas_of(browser, cube) as page:
-        assert "day.csv has changed" in page.element("day").text
-        assert not page.element("day-plot").is_displayed() and len(rows_of(page)) == 3
+@pytest.fixture
+def phone(browser):
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                            {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True})
+    browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    yield browser
+    browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
-def test_the_day_of_a_simulated_fleet_is_that_of_its_seed(browser, tmp_path):
-    write(tmp_path / "ramp.csv", "time [min],load\n0,1\n20,3\n")
-    cube = make_cube(tmp_path, """model = "serving"
-        fidelity = "event"
-        fixed = { llm = "llama-3.1-8b", request_rate = 1, load_curve = "ramp.csv" }
-        axes.tp = [1, 2]""", "--seed", "7")
-    plan, = ask("best", cube, "--minimize", "cost_per_day_usd")
-    with atlas_of(browser, cube) as page:
-        check_day(page, plan, tmp_path / "periods.csv")
+def test_on_a_phone_a_tap_shows_the_plan_a_swipe_scrolls_and_no_labels_overlap(phone, dense):
+    def touch(*points):
+        for kind, point in [("touchStart", points[:1]), *(("touchMove", [p]) for p in points[1:]),
+                            ("touchEnd", [])]:
+            phone.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": point})
+
+    best, = ask("best", dense, *CHEAPEST)
+    with atlas_of(phone, dense, *CHEAPEST) as page:
+        assert phone.execute_script("return document.documentElement.scrollWidth") == 390
+        at = page.spot("map", best["wan_bandwidth"], best["gpus_per_island"])
+        touch(at)
+        assert wait_until(lambda: page.chosen("map"), seconds=10) == best["command"]
+        view = "return [scrollY, arguments[0]._fullLayout.yaxis.range]"
+        top, zoom = phone.execute_script(view, page.element("map-plot"))
+        touch(*({**at, "y": at["y"] - 20 * step} for step in range(6)))
+        wait_until(lambda: phone.execute_script("return scrollY") > top + 40, seconds=10)
+        assert phone.execute_script(view, page.element("map-plot"))[1] == zoom
+        assert phone.execute_script("""
+            const boxes = [...document.querySelectorAll(
+                ".annotation-text, .xtick text, .x2tick text, .legendtext")]
+                .map((label) => label.getBoundingClientRect()).filter(({width}) => width);
+            return [boxes.length > 20, boxes.flatMap((a, i) => boxes.slice(0, i).filter((b) =>
+                a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
+            )).length]
+            """) == [True, 0]

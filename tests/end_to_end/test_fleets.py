@@ -48,7 +48,8 @@ def test_a_fixed_fleet_serves_the_area_under_the_curve_and_is_billed_throughout(
 
 def test_a_flat_curve_is_the_steady_state(tmp_path):
     flat = write(tmp_path / "flat.csv", "time [h],load\n0,2\n24,2\n")
-    over_time, steady = evaluate(f"load_curve={flat}", "request_rate=5"), evaluate("request_rate=10")
+    over_time = evaluate(f"load_curve={flat}", "request_rate=5")
+    steady = evaluate("request_rate=10")
     for name in ["ttft_mean_ms", "ttft_p99_ms", "tpot_p50_ms", "tpot_p99_ms", "slo_attainment",
                  "output_tokens_per_s", "cost_per_million_tokens_usd", "gpu_power_w"]:
         assert over_time[name] == approx(steady[name], rel=2e-3), name
@@ -217,7 +218,8 @@ def test_an_autoscaler_follows_a_trace(tmp_path, fidelity):
 def test_a_curve_is_read_as_people_save_it(tmp_path, hill, text):
     other = write(tmp_path / "other.csv", text)
     point = ["request_rate=20", "autoscale=true"]
-    assert evaluate(f"load_curve={other}", *point)["gpu_hours"] == evaluate(hill, *point)["gpu_hours"]
+    assert evaluate(f"load_curve={other}", *point)["gpu_hours"] == (
+        evaluate(hill, *point)["gpu_hours"])
 
 
 @pytest.mark.parametrize("text, words, cause", [

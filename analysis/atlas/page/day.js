@@ -34,8 +34,8 @@ function columnText(column, value) {
 class Periods {
   /** @param {Day} day */
   constructor({periods}) {
-    const {time_h: starts, ...columns} =
-        Object.fromEntries(Object.entries(periods).map(([name, values]) => [name, asRow(values)]));
+    const {time_h: starts, ...columns} = Object.fromEntries(Object.entries(periods).map(
+        ([name, values]) => [name, values.map((value) => value ?? NaN)]));
     this.columns = columns;
     this.starts = starts;
     const last = starts.length - 1;
@@ -102,12 +102,7 @@ function panelTraces(periods, panel, target, yaxis) {
       y: [target, target],
       line: {color: INK, width: 1.2, dash: "dash"}
     });
-  // The pointer finds a period by its middle, whether or not it has a value.
-  const middles = {x: periods.middles, y: periods.middles.map(() => 0), mode: "none"};
-  return [
-    ...lines.map((line) => ({...line, mode: "lines", hoverinfo: "skip", yaxis})),
-    {...middles, yaxis}
-  ];
+  return lines.map((line) => ({...line, mode: "lines", yaxis}));
 }
 
 /**
@@ -130,8 +125,8 @@ function panelHeading({title, columns}, top) {
   };
 }
 
-/** @param {Cube} cube @param {Figure} figure @param {Day} day */
-function drawDay(cube, figure, day) {
+/** @param {View} view @param {Figure} figure @param {Day} day */
+function drawDay(view, figure, day) {
   const periods = new Periods(day);
   const panels =
       DAY_PANELS
@@ -140,9 +135,7 @@ function drawDay(cube, figure, day) {
           .filter(({columns}) => columns.length > 0);
   /** @type {PlotlyObject} */
   const layout = {
-    hovermode: "x",
-    hoverdistance: -1,
-    dragmode: false,
+
     showlegend: false,
     margin: {l: 45, r: 12, t: 6, b: 60},
     annotations: [],
@@ -160,28 +153,33 @@ function drawDay(cube, figure, day) {
     layout.annotations.push(panelHeading(panel, domain[1]));
     return own;
   });
-  figure.detailsAt = ({pointIndex}) => periods.describe(pointIndex);
-  figure.draw(traces, layout, [
-    `The recommended plan${
-        cube.data.circumstances.length ? ` at ${situationInWords(cube)}`
-                                       : ""}, in ${counted(periods.starts.length, "period")}.`,
+  const marks = () => periods.middles.map((x, i) => ({x, describe: () => periods.describe(i)}));
+  figure.draw(traces, layout, marks, [
+    `The recommended plan${view.situationInWords() ? ` at ${view.situationInWords()}` : ""}, in ${
+        counted(periods.starts.length, "period")}.`,
     "Each latency is the 99th percentile of its period's requests.",
     panels.some(({target}) => (target ?? "") in day.given) ? "Dashed lines are the targets." : ""
   ]);
 }
 
-/** @param {Cube} cube */
-function showDay(cube) {
-  const figure = new Figure(cube, "day", DAY_PANELS.length * DAY_PANEL_HEIGHT);
-  figure.hint = "Point at a period to see its figures.";
+/** @param {View} view */
+function showDay(view) {
+  const {cube} = view;
+  if (!cube.data.changesOverTime) return;
+  const figure = new Figure(view, "day", DAY_PANELS.length * DAY_PANEL_HEIGHT);
+  figure.isFilled = true;
   const notice = element("p.notice");
   byId("day").append(notice, figure.box);
-  cube.follow(() => {
-    const {day} = cube.situation;
-    notice.textContent = `This plan's day could not be drawn, because ${day.obstacle}.`;
-    notice.hidden = !day.obstacle;
-    figure.box.hidden = !("time_h" in day.periods);
-    byId("day").hidden = notice.hidden && figure.box.hidden;
-    if (!figure.box.hidden) drawDay(cube, figure, day);
+  view.follow("day", () => {
+    const {days, obstacle} = cube.data.details;
+    const day = view.winner === undefined ? undefined : days[cube.numberOf(view.winner)];
+    notice.textContent = day
+        ? ""
+        : `This plan's day could not be drawn, because ${
+              obstacle ||
+              "the page had no time or room for it; add --periods FILE to its eval command"}.`;
+    figure.box.hidden = !day?.periods.time_h;
+    byId("day").hidden = view.winner === undefined || (figure.box.hidden && Boolean(day));
+    if (day && !figure.box.hidden) drawDay(view, figure, day);
   });
 }

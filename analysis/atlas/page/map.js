@@ -1,382 +1,111 @@
 // Any two axes: what limits each cell or why it cannot run, with lines of equal cost or time.
 
-const MAP_SIZE = [900, 440];
-const LETTER_WIDTH = 8;
-const GREYS = ["#dcdfe3", "#b9bec6", "#eceef0", "#999fa8", "#caced4"];
-/** Darker is more, in any colour vision, and never so dark as to hide a line. */
-const SHADES = ["#ffffd9", "#d6efb3", "#8fd3ba", "#45b4c4", "#2b83ba"];
-/** Blue is too low and orange too high. */
-const ERROR_SHADES = ["#2b83ba", "#abd9e9", "#ffffff", "#fdc980", "#e66101"];
-/** So that a map of tiny errors is pale. */
-const LEAST_ERROR_SHOWN = 0.02;
 const NO_LINES = -1;
 
-/** One axis of the map, in ascending order. */
-class MapAxis {
-  /** @param {Axis} axis */
-  constructor(axis) {
-    this.axis = axis;
-    this.isLog = isGeometric(axis);
-    this.order = upTo(axis.values.length).sort((a, b) => axis.values[a] - axis.values[b]);
-    this.places = this.order.map((i) => (this.isLog ? Math.log10(axis.values[i]) : axis.values[i]));
-    this.range = [this.place(-0.5), this.place(this.order.length - 0.5)];
-  }
-
-  /**
-   * Where a grid coordinate lies, as plotly.js takes ranges and annotations.
-   * @param {number} index
-   */
-  place(index) {
-    const below = Math.min(Math.max(Math.floor(index), 0), this.places.length - 2);
-    return this.places[below] + (index - below) * (this.places[below + 1] - this.places[below]);
-  }
-
-  /** @param {number} index */
-  value(index) {
-    return this.isLog ? 10 ** this.place(index) : this.place(index);
-  }
-
-  /**
-   * How far along the axis it is, from 0 to 1.
-   * @param {number} index
-   */
-  share(index) {
-    return (this.place(index) - this.range[0]) / (this.range[1] - this.range[0]);
-  }
-
-  /** On a logarithmic axis, a heatmap that is given only centres drops cells. */
-  edges() {
-    return upTo(this.order.length + 1).map((i) => this.value(i - 0.5));
-  }
-
-  layout() {
-    return {...cubeAxisLayout(this.axis), range: this.range, showgrid: false, mirror: true};
-  }
-}
-
-/** @param {string} colour */
-function tinted(colour) {
-  return `rgb(${
-          [1, 3, 5].map(
-              (at) => Math.round(0.5 * parseInt(colour.slice(at, at + 2), 16) + 0.5 * 255))})`;
-}
-
 /**
- * Round numbers over the whole range, and a few more where most of the map lies between two of
- * them.
- * @param {number[]} values
+ * Across and up: those that `atlas` was given, or else the longest, with numbers before names.
+ * @param {Cube} cube
  */
-function levelsFor(values) {
-  const sorted = values.filter(Number.isFinite).sort((a, b) => a - b);
-  const levels = roundNumbers(extentOf(sorted), sorted[0] > 0, 10);
-  const finer = [-Infinity, ...levels].flatMap((from, i) => {
-    const band = sorted.filter((value) => value > from && value < (levels[i] ?? Infinity));
-    if (band.length < sorted.length / 3) return [];
-    const [low, high] = [0.25, 0.9].map((share) => band[Math.floor(share * band.length)]);
-    return high - low > 0.02 * Math.abs(high) ? roundNumbers([low, high], false, 3) : [];
-  });
-  return [...levels, ...finer];
-}
-
-/** The traces and labels of one drawing of the map. */
-class MapDrawing {
-  /** @param {Cube} cube @param {MapAxis} x @param {MapAxis} y @param {number[][]} cells */
-  constructor(cube, x, y, cells) {
-    this.cube = cube;
-    this.x = x;
-    this.y = y;
-    this.cells = cells;
-    /** @type {PlotlyObject[]} */
-    this.traces = [];
-    /** @type {PlotlyObject[]} */
-    this.annotations = [];
-    this.space = new LabelSpace();
-  }
-
-  /** @param {(cell: number) => number} valueOf */
-  grid(valueOf) {
-    return this.cells.map((row) => row.map(valueOf));
-  }
-
-  /** @param {number[][]} z @param {PlotlyObject} style */
-  addHeatmap(z, style) {
-    this.traces.push(
-        {type: "heatmap", x: this.x.edges(), y: this.y.edges(), z, showscale: false, ...style});
-  }
-
-  /** @param {XY[][]} segments @param {PlotlyObject} style */
-  addLines(segments, style) {
-    const along = (/** @type {MapAxis} */ axis, /** @type {number} */ k) =>
-        segments.flatMap((ends) => [...ends.map((end) => axis.value(end[k])), null]);
-    this.traces.push({
-      x: along(this.x, 0),
-      y: along(this.y, 1),
-      mode: "lines",
-      hoverinfo: "skip",
-      showlegend: false,
-      ...style
-    });
-  }
-
-  /** @param {string} name @param {PlotlyObject} marker */
-  addKey(name, marker) {
-    this.traces.push({
-      name: plain(name),
-      x: [null],
-      y: [null],
-      mode: "markers",
-      marker: {symbol: "square", size: 14, line: {color: INK, width: 0.6}, ...marker}
-    });
-  }
-
-  /**
-   * At the first of the places with room, if any.
-   * @param {string} text
-   * @param {XY[]} places
-   * @param {PlotlyObject} style
-   */
-  addLabel(text, places, style) {
-    const width = LETTER_WIDTH * text.length;
-    const pixels = (/** @type {XY} */[i, j]) =>
-        /** @type {XY} */ ([this.x.share(i) * MAP_SIZE[0], this.y.share(j) * MAP_SIZE[1]]);
-    const inside = places.filter((place) => Math.abs(pixels(place)[0] - MAP_SIZE[0] / 2) <
-                                     (MAP_SIZE[0] - width) / 2);
-    const at = inside[this.space.claim(inside.map(pixels), width)];
-    if (at && text)
-      this.annotations.push({
-        text: plain(text),
-        x: this.x.place(at[0]),
-        y: this.y.place(at[1]),
-        showarrow: false,
-        ...style
-      });
-  }
-
-  /**
-   * Colours by a category, or else leaves the feasible cells to `addShades`.
-   * @param {number} field
-   */
-  addRegions(field) {
-    const {cube} = this;
-    const isShaded = cube.fields[field].role === "metric";
-    /** @type {Map<string, {colour: string, label: string, name: string}>} */
-    const regions = new Map();
-    const keys = this.cells.map((row) => row.map((cell) => {
-      const status = cube.value(cell, cube.status);
-      const code =
-          cube.value(cell, status === OK ? (isShaded ? cube.bottleneck : field) : cube.reason);
-      const key = `${status} ${code}`;
-      if (!regions.has(key))
-        regions.set(key, this.regionOf(status, code, isShaded ? cube.bottleneck : field));
-      return key;
-    }));
-    const sorted = [...regions.keys()].sort((a, b) => a.localeCompare(b, "en", {numeric: true}));
-    const codes = keys.map((row) => row.map((key) => sorted.indexOf(key)));
-    const styles = sorted.map((key, i) => {
-      const region = /** @type {NonNullable<ReturnType<typeof regions.get>>} */ (regions.get(key));
-      return {
-        ...region,
-        colour: region.colour ||
-            (key.startsWith(`${OK} `) ? tinted(COLOURS[i % COLOURS.length])
-                                      : GREYS[i % GREYS.length]),
-        isOk: key.startsWith(`${OK} `)
-      };
-    });
-
-    this.addHeatmap(codes, {
-      name: "regions",
-      meta: styles.map(({name}) => name),
-      zmin: -0.5,
-      zmax: styles.length - 0.5,
-      colorscale: styles.flatMap(
-          ({colour}, i) => [[i / styles.length, colour], [(i + 1) / styles.length, colour]])
-    });
-    if (isShaded) this.addShades(field);
-    this.addVeil();
-    this.addLines(boundariesOf(codes), {name: "boundaries", line: {color: INK, width: 1.5}});
-    styles.slice(0, 2 * COLOURS.length).forEach(({name, label, colour, isOk}, code) => {
-      if (!(isShaded && isOk)) this.addKey(name, {color: colour});
-      const {at, width, height} = roomiestPlace(codes, code);
-      const span =
-          (/** @type {MapAxis} */ axis, /** @type {number} */ k, /** @type {number} */ size) =>
-              (axis.share(at[k] + size / 2) - axis.share(at[k] - size / 2)) * MAP_SIZE[k];
-      if (span(this.x, 0, width) < LETTER_WIDTH * label.length || span(this.y, 1, height) < 16)
-        return;
-      const places = [0, 0.3, -0.3].map(
-          (shift) => /** @type {XY} */ ([at[0] + shift * width / 2, at[1] + shift * height]));
-      this.addLabel(label, places,
-                    {font: {size: 14}, bgcolor: isShaded && isOk ? "#ffffffd0" : colour});
-    });
-  }
-
-  /** @param {number} status @param {number} code @param {number} field */
-  regionOf(status, code, field) {
-    const {cube} = this;
-    if (status === INFEASIBLE) {
-      const reason = cube.fields[cube.reason].labels[code].replace(/^(where|require|derived):/, "");
-      return {
-        colour: "",
-        label: `infeasible: ${reason}`,
-        name: `infeasible: ${cube.data.reasons[code]}`
-      };
-    }
-    if (status !== OK)
-      return {
-        colour: status === FAILED ? "#5b616b" : "#ece4f3",
-        label: cube.fields[cube.status].labels[status],
-        name: cube.fields[cube.status].labels[status]
-      };
-    const text = valueText(cube.fields[field], code);
-    const name = field === cube.bottleneck ? bottleneckName(cube, code)
-                                           : `${nameOf(cube.fields[field])} ${text}`;
-    return {
-      colour: field === cube.bottleneck ? tinted(styleOf(cube, code).color) : "",
-      label: name,
-      name
-    };
-  }
-
-  /** @param {number} field */
-  addShades(field) {
-    const values = this.grid((cell) => this.cube.value(cell, field));
-    const isSigned = isError(this.cube.fields[field]);
-    const isLog = !isSigned && spansDecades(values.flat());
-    const extent = extentOf(values.flat());
-    const reach = Math.max(LEAST_ERROR_SHOWN, ...extent.map(Math.abs).filter(Number.isFinite));
-    const ticks = roundNumbers(isSigned ? [-reach, reach] : extent, isLog, 7);
-    const shades = isSigned ? ERROR_SHADES : SHADES;
-    this.addHeatmap(isLog ? values.map((row) => row.map(Math.log10)) : values, {
-      name: "shades",
-      customdata: values,
-      colorscale: shades.map((colour, i) => [i / (shades.length - 1), colour]),
-      ...(isSigned ? {zmin: -reach, zmax: reach} : {}),
-      showscale: true,
-      hoverinfo: "skip",
-      colorbar: {
-        title: {text: plain(titleOf(this.cube.fields[field])), side: "right"},
-        thickness: 14,
-        outlinewidth: 0,
-        tickvals: isLog ? ticks.map(Math.log10) : ticks,
-        ticktext: ticks.map(
-            (tick) => (isSigned ? bareText(this.cube.fields[field], tick) : numberText(tick, 6)))
-      }
-    });
-  }
-
-  /** Pales the cells that run but miss a condition. */
-  addVeil() {
-    const missing = this.grid((cell) => (this.cube.tier(cell) === 1 ? 1 : NaN));
-    if (!missing.flat().includes(1)) return;
-    this.addHeatmap(
-        missing,
-        {name: "veil", colorscale: [[0, "#fff"], [1, "#fff"]], opacity: 0.55, hoverinfo: "skip"});
-    this.addKey(`paler: misses ${this.cube.answer.where.join(" or ")}`, {color: "#f4f6f8"});
-  }
-
-  /** @param {number} field */
-  addContours(field) {
-    const values = this.grid((cell) => this.cube.value(cell, field));
-    const scale =
-        extentOf(values.flat())[0] > 0 ? Math.log : (/** @type {number} */ value) => value;
-    const heights = values.map((row) => row.map((value) => scale(value)));
-    const line = {color: INK, width: 0.9};
-    for (const level of levelsFor(values.flat())) {
-      const segments = contourOf(heights, scale(level));
-      this.addLines(segments, {name: "contour", meta: level, line, opacity: 0.6});
-      const middles =
-          segments.map(([a, b]) => /** @type {XY} */ ([(a[0] + b[0]) / 2, (a[1] + b[1]) / 2]));
-      const offCentre = (/** @type {XY} */[i, j]) =>
-          Math.hypot(this.x.share(i) - 0.5, this.y.share(j) - 0.4);
-      this.addLabel(valueText(this.cube.fields[field], level),
-                    middles.sort((a, b) => offCentre(a) - offCentre(b)),
-                    {font: {size: 11}, bgcolor: "#ffffffd8", borderpad: 1});
-    }
-    this.traces.push({
-      name: plain(`equal ${nameOf(this.cube.fields[field])}`),
-      x: [null],
-      y: [null],
-      mode: "lines",
-      line,
-      opacity: 0.6
-    });
-  }
-
-  /** @param {number} cell */
-  addWinner(cell) {
-    const j = this.cells.findIndex((row) => row.includes(cell));
-    if (j < 0) return undefined;
-    const i = this.cells[j].indexOf(cell);
-    this.addLabel("", [[i, j]], {});
-    return {...winnerTrace(this.x.value(i), this.y.value(j)), hoverinfo: "skip"};
-  }
+function usualMapAxes({axes, varied, data: {opening}}) {
+  const interest = (/** @type {number} */ axis) =>
+      axes[axis].values.length * (isNumber(axes[axis]) ? 2 : 1);
+  const [across, up] =
+      [opening.across, opening.up].map((axis) => varied.filter((one) => one === axis));
+  const byInterest = [...varied].sort((a, b) => interest(b) - interest(a));
+  const [first] = [...across, ...byInterest.filter((axis) => axis !== up[0])];
+  return [first, [...up, ...byInterest].filter((axis) => axis !== first)[0]];
 }
 
 class MapView {
-  /** @param {Cube} cube */
-  constructor(cube) {
-    this.cube = cube;
-    const interest = (/** @type {number} */ axis) =>
-        cube.axes[axis].values.length * (isNumber(cube.axes[axis]) ? 2 : 1);
-    const {opening} = cube.data;
-    const usable = (/** @type {number | undefined} */ axis) =>
-        (axis !== undefined && cube.varied.includes(axis) ? axis : undefined);
-    const byInterest = [...cube.varied].sort((a, b) => interest(b) - interest(a));
-    const across = usable(opening.across) ?? byInterest.filter((axis) => axis !== opening.up)[0];
-    const up =
-        [usable(opening.up), ...byInterest].find((axis) => axis !== undefined && axis !== across) ??
-        0;
-    const error = cube.metricFor("error");
-    const goal = error ?? cube.metricNamed(cube.answer.goal.name) ?? cube.metrics[0];
-    this.shown = [across, up];
-
-    const draw = () => this.draw();
-    this.across = new Menu("map-across", "Across", choicesOf(cube, cube.varied), across, draw);
-    this.up = new Menu("map-up", "Up", choicesOf(cube, cube.varied), up, draw);
-    const colourable = [cube.bottleneck, ...cube.metrics, ...cube.fieldsWith("best")];
-    this.colour = new Menu(
-        "map-colour", "Colour", choicesOf(cube, colourable),
-        opening.colour ?? error ?? (cube.bottlenecks.length ? cube.bottleneck : goal), draw);
-    this.lines = new Menu("map-lines", "Lines of equal",
-                          [[NO_LINES, "nothing"], ...choicesOf(cube, cube.metrics)],
-                          error === undefined ? goal : NO_LINES, draw);
-    this.pins = new PinMenus(cube, "map", goal, draw);
-    this.figure = new Figure(cube, "map", 540);
+  /** @param {View} view */
+  constructor(view) {
+    const {cube} = view;
+    this.view = view;
+    this.error = cube.metricFor("error");
+    this.across = new Menu(view, "map-across", "Across", choicesOf(cube, cube.varied));
+    this.up = new Menu(view, "map-up", "Up", choicesOf(cube, cube.varied));
+    // Picking the other's axis swaps the two.
+    for (const [menu, other] of [[this.across, this.up], [this.up, this.across]])
+      menu.entails = (axis) =>
+          ({[other.select.id]: axis === other.value ? menu.value : other.value});
+    this.colour =
+        new Menu(view, "map-colour", "Colour",
+                 choicesOf(cube, [cube.bottleneck, ...cube.metrics, ...cube.fieldsWith("best")]));
+    this.colour.entails = () => ({"map-goal": undefined});
+    this.lines = new Menu(view, "map-lines", "Lines of equal",
+                          [[NO_LINES, "nothing"], ...choicesOf(cube, cube.metrics)]);
+    this.pins = new PinMenus(view, "map", this.error !== undefined);
+    this.regime = Object.assign(element("p.regime"), {id: "regime"});
+    this.figure = new Figure(view, "map", 540);
+    this.figure.isFilled = true;
     byId("map").append(
+        this.regime,
         element("div.controls", this.across.box, this.up.box, this.colour.box, this.lines.box),
         this.pins.box, this.figure.box);
-    cube.follow(() => {
-      this.pins.reset();
-      this.draw();
-    });
+    byId("map").hidden = false;
+    view.follow("map", () => this.draw());
+  }
+
+  /** Shows the menus, and gives the axes and the cells that they pick. */
+  read() {
+    const {cube, question} = this.view;
+    const goal = this.error ?? cube.metricNamed(question.rule.goal.name) ?? cube.metrics[0];
+    const usual = usualMapAxes(cube);
+    const across = this.across.show(usual[0]);
+    if (this.up.show(usual[1]) === across) this.up.put(usual.filter((axis) => axis !== across)[0]);
+    const colour = this.colour.show(cube.data.opening.colour ?? this.error ??
+                                    (cube.bottlenecks.length ? cube.bottleneck : goal));
+    this.lines.show(this.error === undefined ? goal : NO_LINES);
+    const [x, y] = [across, this.up.value].map((axis) => new MapAxis(cube.axes[axis]));
+    const {cells, words} =
+        this.pins.slice([this.up.value, across], cube.metrics.includes(colour) ? colour : goal);
+    return {
+      x,
+      y,
+      words,
+      grid: y.order.map((j) => x.order.map((i) => cells[j * x.order.length + i]))
+    };
   }
 
   draw() {
-    const {cube} = this;
-    // Picking the other's axis swaps the two.
-    if (this.across.value === this.up.value) [this.up.value, this.across.value] = this.shown;
-    this.shown = [this.across.value, this.up.value];
-    const [x, y] = this.shown.map((axis) => new MapAxis(cube.axes[axis]));
-    const {cells, words} = this.pins.slice([this.up.value, this.across.value]);
-    const grid = y.order.map((j) => x.order.map((i) => cells[j * x.order.length + i]));
+    const {cube, winner, place} = this.view;
+    const {x, y, words, grid} = this.read();
+    const drawing =
+        new MapDrawing(this.view, [x, y], grid, [this.figure.frame.clientWidth - 100, 420]);
+    const near = /** @type {XY} */ (
+        [x.order.indexOf(place[this.across.value]), y.order.indexOf(place[this.up.value])]);
+    const stars = winner !== undefined && grid[near[1]]?.[near[0]] === winner
+        ? [winnerTrace(x.value(near[0]), y.value(near[1]))]
+        : [];
+    if (stars.length) drawing.addLabel("", [near], {});
 
-    const drawing = new MapDrawing(cube, x, y, grid);
-    const {winnerCell} = cube;
-    const winner = winnerCell !== undefined && drawing.addWinner(winnerCell);
+    const showsRegimes =
+        this.colour.value === cube.bottleneck || cube.metrics.includes(this.colour.value);
+    const regimes =
+        showsRegimes ? describeRegimes(cube, [x, y], grid, near) : {words: [], labels: []};
+    refill(this.regime, ...regimes.words);
+    for (const {text, at} of regimes.labels) drawing.addBoundaryLabel(text, at);
     drawing.addRegions(this.colour.value);
     const hasLines = isNumber(x.axis) && isNumber(y.axis);
     this.lines.box.hidden = !hasLines;
     if (hasLines && this.lines.value !== NO_LINES) drawing.addContours(this.lines.value);
 
-    this.figure.rowAt = ({pointIndex}) =>
-        (Array.isArray(pointIndex) ? cube.row(grid[pointIndex[0]][pointIndex[1]]) : undefined);
-    this.figure.draw([...drawing.traces, ...(winner ? [winner] : [])],
-                     {xaxis: x.layout(), yaxis: y.layout(), annotations: drawing.annotations},
-                     [words, "A boundary lies somewhere between the two cells that it parts."]);
+    this.figure.draw(
+        [...drawing.traces, ...stars],
+        {xaxis: x.layout(), yaxis: y.layout(), annotations: drawing.annotations},
+        () => grid.flatMap(
+            (row, j) => row.map(
+                (cell, i) => ({x: x.value(i), y: y.value(j), cell, isStar: cell === winner}))),
+        [
+          words, "A boundary lies somewhere between the two cells that it parts.",
+          winner !== undefined && winner >= cube.gridSize
+              ? "The recommended plan lies between the cells that this page holds."
+              : ""
+        ]);
   }
 }
 
-/** @param {Cube} cube */
-function showMap(cube) {
-  byId("map").hidden = cube.varied.length < 2 || cube.metrics.length === 0;
-  if (!byId("map").hidden) new MapView(cube);
+/** @param {View} view */
+function showMap(view) {
+  if (view.cube.varied.length > 1 && view.cube.metrics.length > 0) new MapView(view);
 }

@@ -17,49 +17,44 @@ function efficienciesOf(sizes, throughputs) {
                                      : NaN));
 }
 
-/**
- * At most `count` of the positions, evenly spaced.
- * @param {number} length
- * @param {number} count
- */
-function someOf(length, count) {
-  return length <= count ? upTo(length)
-                         : upTo(count).map((i) => Math.round((i * (length - 1)) / (count - 1)));
-}
-
 class ScalingView {
-  /** @param {Cube} cube @param {number[]} axes */
-  constructor(cube, axes) {
-    this.cube = cube;
-    const metric = cube.metricFor("throughput") ?? cube.metricFor("time") ?? cube.metrics[0];
-    const draw = () => this.draw();
-    this.pins = new PinMenus(cube, "scaling", metric, draw);
+  /** @param {View} view @param {number[]} axes */
+  constructor(view, axes) {
+    const {cube} = view;
+    this.view = view;
+    this.usualMetric = cube.metricFor("throughput") ?? cube.metricFor("time") ?? cube.metrics[0];
+    this.pins = new PinMenus(view, "scaling", false);
     // Counts, such as of GPUs, come before rates; then the axis that moves the metric most.
     const reach = (/** @type {number} */ axis) => {
-      const [low, high] =
-          extentOf(this.pins.slice([axis]).cells.map((cell) => cube.value(cell, metric)));
+      const {cells} = this.pins.slice([axis], this.usualMetric);
+      const [low, high] = extentOf(cells.map((cell) => cube.value(cell, this.usualMetric)));
       return (cube.axes[axis].kind === "integer" ? 1 : 0) +
           (high > low ? (high - low) / (Math.abs(high) + Math.abs(low)) : -1);
     };
-    const along = axes.find((axis) => axis === cube.data.opening.along) ??
+    this.usualAxis = axes.find((axis) => axis === cube.data.opening.along) ??
         axes.reduce((best, axis) => (reach(axis) > reach(best) ? axis : best));
-    const compared = cube.varied.filter((axis) => axis !== along)
-                         .sort((a, b) => Number(cube.axes[a].values.length > MOST_CURVES) -
-                                   Number(cube.axes[b].values.length > MOST_CURVES));
 
-    this.along = new Menu("scaling-along", "Along", choicesOf(cube, axes), along, draw);
-    this.metric = new Menu("scaling-metric", "Metric", choicesOf(cube, cube.metrics), metric, draw);
-    this.compare = new Menu("scaling-compare", "A curve for each",
-                            [[ONE_CURVE, "nothing"], ...choicesOf(cube, cube.varied)],
-                            compared[0] ?? ONE_CURVE, draw);
-    this.figure = new Figure(cube, "scaling", 430);
+    this.along = new Menu(view, "scaling-along", "Along", choicesOf(cube, axes));
+    this.metric = new Menu(view, "scaling-metric", "Metric", choicesOf(cube, cube.metrics));
+    this.metric.entails = () => ({"scaling-goal": undefined});
+    this.compare = new Menu(view, "scaling-compare", "A curve for each",
+                            [[ONE_CURVE, "nothing"], ...choicesOf(cube, cube.varied)]);
+    this.figure = new Figure(view, "scaling", 430);
     byId("scaling").append(
         element("div.controls", this.along.box, this.metric.box, this.compare.box), this.pins.box,
         this.figure.box);
-    cube.follow(() => {
-      this.pins.reset();
-      this.draw();
-    });
+    byId("scaling").hidden = false;
+    view.follow("scaling", () => this.draw());
+  }
+
+  showMenus() {
+    const {axes, varied} = this.view.cube;
+    const along = this.along.show(this.usualAxis);
+    const isLong = (/** @type {number} */ axis) => Number(axes[axis].values.length > MOST_CURVES);
+    const [usual = ONE_CURVE] =
+        varied.filter((axis) => axis !== along).sort((a, b) => isLong(a) - isLong(b));
+    if (this.compare.show(usual) === along) this.compare.put(ONE_CURVE);
+    this.metric.show(this.usualMetric);
   }
 
   /**
@@ -67,7 +62,7 @@ class ScalingView {
    * @returns {((value: number) => number) | undefined}
    */
   asThroughput() {
-    const {purpose, unit, name} = this.cube.fields[this.metric.value];
+    const {purpose, unit, name} = this.view.cube.fields[this.metric.value];
     if (purpose === "throughput" || (unit.endsWith("/s") && !/_per_s_per_/.test(name)))
       return (value) => value;
     return purpose === "time" || ["ms", "s", "h", "d"].includes(unit) ? (value) => 1 / value
@@ -75,20 +70,20 @@ class ScalingView {
   }
 
   draw() {
-    const {cube} = this;
-    if (this.compare.value === this.along.value) this.compare.value = ONE_CURVE;
+    const {cube} = this.view;
+    this.showMenus();
     const [axis, compared, field] = [
       cube.axes[this.along.value], cube.axes[this.compare.value], cube.fields[this.metric.value]
     ];
-    const {cells, words} =
-        this.pins.slice(compared ? [this.compare.value, this.along.value] : [this.along.value]);
+    const {cells, words} = this.pins.slice(
+        compared ? [this.compare.value, this.along.value] : [this.along.value], this.metric.value);
     const order = upTo(axis.values.length).sort((a, b) => axis.values[a] - axis.values[b]);
     const x = order.map((i) => axis.values[i]);
     const asThroughput = this.asThroughput();
     const threshold = cube.data.kneeEfficiency;
 
     const curves =
-        someOf(compared?.values.length ?? 1, MOST_CURVES)
+        evenly(upTo(compared?.values.length ?? 1), MOST_CURVES)
             .map((position, i) => {
               const own = order.map((place) => cells[position * x.length + place]);
               const y = own.map((cell) => cube.value(cell, this.metric.value));
@@ -113,7 +108,6 @@ class ScalingView {
                                     name: curve.name,
                                     x,
                                     y: curve[series],
-                                    customdata: curve.own,
                                     mode: "lines+markers",
                                     marker: curve.marker,
                                     line: {color: curve.marker.color, width: 2},
@@ -124,7 +118,6 @@ class ScalingView {
                       x: bent.map(({knee}) => x[knee]),
                       y: bent.map((curve) => curve[series][curve.knee]),
                       mode: "markers",
-                      hoverinfo: "skip",
                       marker: {symbol: "circle-open", size: 17, color: INK, line: {width: 1.8}},
                       ...panel
                     }];
@@ -147,11 +140,15 @@ class ScalingView {
       traces.push(...tracesOf("efficiency", {xaxis: "x2", yaxis: "y2", showlegend: false}));
       const top = Math.max(1, extentOf(curves.flatMap(({efficiency}) => efficiency))[1]);
       Object.assign(layout, {
-        xaxis: {...xaxis, domain: [0, 0.45]},
-        xaxis2: {...xaxis, domain: [0.57, 1], anchor: "y2"},
+        // A phone has no room for two panels abreast.
+        ...(isNarrow() ? {height: 620, yaxis: {...layout.yaxis, domain: [0.56, 1]}} : {}),
+        xaxis: {...xaxis, domain: [0, isNarrow() ? 1 : 0.45]},
+        xaxis2: {...xaxis, domain: [isNarrow() ? 0 : 0.57, 1], anchor: "y2"},
         yaxis2: {
           ...axisLayout("Scaling efficiency", [0, top], false),
           anchor: "x2",
+          domain: [0, isNarrow() ? 0.42 : 1],
+          tickvals: undefined,
           range: [0, 1.06 * top],
           ticktext: undefined,
           tickformat: ".0%"
@@ -169,9 +166,12 @@ class ScalingView {
       });
     }
 
-    this.figure.rowAt = ({customdata}) =>
-        (customdata === undefined ? undefined : cube.row(customdata));
-    this.figure.draw(traces, layout, [
+    const marks = () => curves.flatMap(
+        ({own, y, efficiency}) => own.flatMap(
+            (cell,
+             i) => [{x: x[i], y: y[i], cell},
+                    ...(asThroughput ? [{x: x[i], y: efficiency[i], cell, panel: "2"}] : [])]));
+    this.figure.draw(traces, layout, marks, [
       words,
       asThroughput
           ? `Efficiency is the gain since a curve's first point, over the growth of ${
@@ -186,9 +186,9 @@ class ScalingView {
   }
 }
 
-/** @param {Cube} cube */
-function showScaling(cube) {
+/** @param {View} view */
+function showScaling(view) {
+  const {cube} = view;
   const axes = cube.varied.filter((axis) => isNumber(cube.axes[axis]));
-  byId("scaling").hidden = axes.length === 0 || cube.metrics.length === 0;
-  if (!byId("scaling").hidden) new ScalingView(cube, axes);
+  if (axes.length > 0 && cube.metrics.length > 0) new ScalingView(view, axes);
 }

@@ -1,13 +1,13 @@
 // For a cube that `validate` made: how far the closed form is from events. The map shows where.
 
-/** @param {Cube} cube */
-function showTrust(cube) {
+/** @param {View} view */
+function showTrust({cube}) {
   const {agreement} = cube.data;
   if (!agreement) return;
   const errors =
       agreement.metrics.filter(({cells}) => cells > 0)
           .map(({name, cells, median, p95, worst}) => `Over ${counted(cells, "cell")}, ${
-                   withNames(cube, name)} is off by ${percentText(median)} at the median, ${
+                   inPlainWords(cube, name)} is off by ${percentText(median)} at the median, ${
                    percentText(p95)} at the 95th percentile and ${percentText(worst)} at worst.`);
   const map = byId("map");
   map.replaceChildren(

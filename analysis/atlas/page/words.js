@@ -1,8 +1,21 @@
-// Names and numbers as people read them. Whatever comes from a sweep reaches the page as text
-// nodes, and reaches plotly.js escaped.
+// Names and numbers as people read them. Whatever comes from a sweep reaches plotly.js escaped.
 
 const ACRONYMS = /\b(gpu|wan|kv|ttft|tpot|mfu|tp|pp|ep|dp|cp|vpp|llm|hbm|nic|slo)(?=s?\b)/g;
 const UNIT_ENDINGS = /(?<!_per)_(usd|ms|s|gb|bytes|j)(?=(_event|_error)?$)/;
+/** @type {Texts} */
+const PLAIN_NAMES = {
+  wall_days: "duration",
+  power_mw: "power",
+  energy_mwh: "energy",
+  wan_bandwidth: "bandwidth between islands",
+  ttft_mean_ms: "mean time to the first token",
+  ttft_p99_ms: "time to the first token (p99)",
+  tpot_mean_ms: "mean time per token",
+  tpot_p99_ms: "time per token (p99)",
+  ttft_slo: "target for the first token",
+  tpot_slo: "target per token",
+  slo_attainment: "share within the targets"
+};
 
 /** @param {string} name */
 function spaced(name) {
@@ -15,10 +28,11 @@ function spaced(name) {
  */
 function nameOf(field) {
   const name = field.role === "best" ? field.name.slice("best_".length) : field.name;
-  return spaced(field.unit || isError(field) ? name.replace(UNIT_ENDINGS, "") : name)
-      .replace(/ event$/, " by events")
-      .replace(/ per s\b/, " per second")
-      .replace(/ len$/, " length");
+  return entry(PLAIN_NAMES, name) ??
+      spaced(field.unit || isError(field) ? name.replace(UNIT_ENDINGS, "") : name)
+          .replace(/ event$/, " by events")
+          .replace(/ per s\b/, " per second")
+          .replace(/ len$/, " length");
 }
 
 /**
@@ -26,7 +40,18 @@ function nameOf(field) {
  * @param {Field} field
  */
 function unitOf(field) {
-  return /(_per_s|_days)\b|_per_s_/.test(field.name) ? "" : field.unit;
+  return /_per_s(\b|_)/.test(field.name) ? "" : longUnitOf(field);
+}
+
+/** @param {Field} field */
+function longUnitOf({name, unit}) {
+  return entry({
+           cost_per_month_usd: "USD a month",
+           cost_per_day_usd: "USD a day",
+           cost_per_million_tokens_usd: "USD for a million tokens"
+         },
+               name) ??
+      (unit === "d" ? "days" : unit);
 }
 
 /**
@@ -36,9 +61,8 @@ function unitOf(field) {
 function titleOf(field) {
   if (field.purpose === "throughput" && field.name.endsWith("_per_s"))
     return `Throughput (${field.unit})`;
-  if (field.name.endsWith("_days"))
-    return `${capitalised(nameOf(field).replace(/days$/, "time"))} (days)`;
-  return capitalised(nameOf(field)) + (field.unit && ` (${field.unit})`);
+  return capitalised(nameOf(field)) +
+      (field.unit && ` (${field.unit === "d" ? "days" : field.unit})`);
 }
 
 /** @param {string} text */
@@ -61,7 +85,7 @@ function percentText(share, digits = 2) {
 }
 
 /**
- * Without its unit. Inputs keep more digits than results.
+ * Without its unit.
  * @param {Field} field
  * @param {number} value
  */
@@ -72,7 +96,10 @@ function bareText(field, value) {
   if (field.kind === "boolean") return String(value !== 0);
   if (isError(field)) return `${value > 0 ? "+" : ""}${percentText(value)}`;
   if (field.name.endsWith("_attainment")) return percentText(value, 4);
-  if (field.role === "metric") return numberText(value);
+  // Near plans must not seem to cost the same.
+  if (field.unit.startsWith("USD") && value >= 1000 && value < 1e15)
+    return Math.round(value).toLocaleString("en-US");
+  if (field.role === "metric") return numberText(value, field.unit.startsWith("USD") ? 5 : 4);
   return Number.isInteger(value) && Math.abs(value) < 1e6 ? value.toLocaleString("en-US")
                                                           : numberText(value, 4);
 }
@@ -83,7 +110,16 @@ function valueText(field, value) {
   if (Number.isNaN(value)) return text;
   if (field.unit.startsWith("USD"))
     return `$${text.replace(/\.\d$/, "$&0")}${field.unit.slice("USD".length)}`;
-  return `${text} ${unitOf(field)}`.replace(/ 1\/s$/, "/s").trim();
+  return `${text} ${unitOf(field)}`.replace(/ 1\/s$/, "/s").replace(/^1 days$/, "1 day").trim();
+}
+
+/**
+ * "$2M", where there is little room.
+ * @param {Field} field
+ * @param {number} value
+ */
+function briefText(field, value) {
+  return field.unit === "USD" ? `$${numberText(value)}` : valueText(field, value);
 }
 
 /** @param {number} count @param {string} noun */
@@ -95,8 +131,9 @@ function counted(count, noun) {
  * "a, b and c".
  * @param {string[]} items
  */
-function listed(items) {
-  return items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`;
+function listed(items, word = "and") {
+  return items.length < 2 ? items.join("")
+                          : `${items.slice(0, -1).join(", ")} ${word} ${items.at(-1)}`;
 }
 
 /**
@@ -108,29 +145,19 @@ function plain(text) {
 }
 
 /**
- * @param {string} tag With an optional class, as in "p.lead".
- * @param {(Node | string)[]} children
+ * As one word of a shell's command line.
+ * @param {string} text
  */
-function element(tag, ...children) {
-  const [name, className] = tag.split(".");
-  const made = document.createElement(name);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
+function shellWord(text) {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** @param {string[][]} pairs */
-function definitions(pairs) {
-  return element("dl",
-                 ...pairs.flatMap(([term, text]) => [element("dt", term), element("dd", text)]));
-}
-
-/** @param {string} summary @param {Node[]} children */
-function folded(summary, ...children) {
-  return element("details", element("summary", summary), ...children);
-}
-
-/** @param {string} id */
-function byId(id) {
-  return /** @type {HTMLElement} */ (document.getElementById(id));
+/**
+ * Only what the table itself has, whatever a user has named a thing.
+ * @template Value
+ * @param {Record<string, Value>} table
+ * @param {string | undefined} key
+ */
+function entry(table, key) {
+  return key !== undefined && Object.hasOwn(table, key) ? table[key] : undefined;
 }

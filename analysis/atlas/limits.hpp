@@ -1,0 +1,23 @@
+// The limits that a page has a field for, and the goals that it can choose by exactly.
+#pragma once
+
+#include "analysis/goal.hpp"
+
+namespace isopleth {
+
+/// An upper bound on a formula of the cube's metrics.
+struct LimitField {
+  std::string id, label;
+  /// Empty where the cube lacks the metric; `missing` then names it.
+  std::string formula{};
+  std::string unit{};
+  std::string missing{};
+};
+
+/// Of deadline, budget, latency and power, those that the model has, most important first.
+std::vector<LimitField> limit_fields(const CubeLayout& layout, const std::optional<Goal>& bill);
+
+/// Whether the condition is one of those formulas under a number.
+bool is_a_limit(const std::string& condition, const std::vector<LimitField>& fields);
+
+}  // namespace isopleth
