@@ -41,7 +41,8 @@ def test_the_page_opens_on_a_decision_with_its_commands_a_click_below(browser, t
         assert "torchrun" in call(*shlex.split(page.text("launch-command"))[1:]).stdout
         again = shlex.split(page.text("best-command").replace("CUBE", str(cube)))[2:]
         assert command_of(*again) == page.text("recommended-command")
-        browser.execute_cdp_cmd("Browser.grantPermissions", {"permissions": ["clipboardReadWrite"]})
+        browser.execute_cdp_cmd("Browser.grantPermissions",
+                                {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]})
         browser.find_element(By.CSS_SELECTOR, "#commands button").click()
         assert browser.execute_async_script(
             "navigator.clipboard.readText().then(arguments[0])") == command_of(cube, *question)
