@@ -1,5 +1,5 @@
 // How each schedule cuts the work for a fast memory, and what it then moves. The kernels take their
-// cuts from here, so the model describes the code that runs. docs/attention.md derives the counts.
+// cuts from here, so the model describes the code that runs. models/attention/README.md derives the counts.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Limits on what users give, far above real use. docs/files.md lists them.
+// Limits on what users give, far above real use. docs/reference/files.md lists them.
 #pragma once
 
 #include <cstddef>

@@ -36,7 +36,7 @@ inline constexpr auto reference_names =
                            {Reference::indoor_flat, "indoor_flat"},
                            {Reference::outdoor_flat_400m, "outdoor_flat_400m"}});
 
-/// The second mends the faults that docs/running.md lists.
+/// The second mends the faults that docs/guides/standardise-race-times.md lists.
 enum class Method { published, corrected };
 inline constexpr auto method_names =
     enum_names<Method>({{Method::published, "published"}, {Method::corrected, "corrected"}});

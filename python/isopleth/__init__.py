@@ -1,6 +1,6 @@
 """Plans for LLM training and serving: evaluate them, sweep them into cubes, and ask the cubes.
 
-docs/python.md is the manual. Each function does what the command of its name does.
+docs/guides/use-python.md is the manual. Each function does what the command of its name does.
 """
 
 from ._call import InputError

@@ -1,4 +1,4 @@
-"""Check the attention kernels against PyTorch and Cachegrind, and rewrite docs/attention.md.
+"""Check the attention kernels against PyTorch and Cachegrind, and rewrite models/attention/README.md.
 
 Run it with a Python that has torch.
 """
@@ -65,7 +65,7 @@ def traffic(n: int, d: int, causal: bool, cache: int) -> list[str]:
 
 def main() -> None:
     torch.set_num_threads(1)
-    rewrite("attention.md", {
+    rewrite("../models/attention/README.md", {
         "speed": speeds(),
         "differences": table(["Deviation of the logits", *SCHEDULES], [
             [f"{scale:,}", *(f"{difference(schedule, scale):.1e}" for schedule in SCHEDULES)]

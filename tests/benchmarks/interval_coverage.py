@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measure how many runs the 90% intervals cover, and rewrite the tables of docs/trust.md."""
+"""Measure how many runs the 90% intervals cover, and rewrite the tables of docs/guides/trust-an-answer.md."""
 
 import random
 import tempfile
@@ -108,7 +108,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         found = measure("training", Path(folder)) | measure("serving", Path(folder))
     quantities = [quantity for own in QUANTITIES.values() for quantity in own]
-    rewrite("trust.md", {
+    rewrite("guides/trust-an-answer.md", {
         "coverage": table(["Profile", *quantities], [
             [trial, *(summary(found.get((quantity, trial), [])) for quantity in quantities)]
             for trial in (DEFAULT, CALIBRATED, *NOVELTIES)]),

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Rewrite the tables of docs/racks.md: the example's answer, and errors on recent GPUs."""
+"""Rewrite the tables of docs/guides/describe-hardware.md: the example's answer, and errors on recent GPUs."""
 
 import re
 import tempfile
@@ -59,7 +59,7 @@ def main() -> None:
         lines = [line for source in TABLES for line in lines_of(*source, Path(folder))]
         fleets = answer(Path(folder))
     header = ["Runs", "GPU", "Rows", "Without kernel factors", "Default", "Bias"]
-    rewrite("racks.md", {"answer": fleets, "by gpu": table(header, lines)})
+    rewrite("guides/describe-hardware.md", {"answer": fleets, "by gpu": table(header, lines)})
 
 
 if __name__ == "__main__":

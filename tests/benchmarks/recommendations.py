@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measure how good recommend's picks are, and rewrite the tables of docs/recommend.md."""
+"""Measure how good recommend's picks are, and rewrite the tables of docs/guides/plan-training.md."""
 
 import itertools
 import tempfile
@@ -161,7 +161,7 @@ def main() -> None:
                      "nanotron_h100"]
             parts["measured"] = table(["Runs", "Jobs", "Left out", "Its own profile, in-sample"],
                                       [measured_losses(name, scratch) for name in names])
-    rewrite("recommend.md", parts)
+    rewrite("guides/plan-training.md", parts)
 
 
 if __name__ == "__main__":

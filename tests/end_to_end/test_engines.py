@@ -16,7 +16,7 @@ def assumed(*point):
     return set(call(*point).stdout.split("Assumed, because not given")[1].split())
 
 
-# From the engines' sources, as docs/engines.md lists them.
+# From the engines' sources, as models/serving/README.md lists them.
 @pytest.mark.parametrize("given, taken", [
     ("engine=vllm", "max_batch_tokens=8192 max_batch_seqs=1024 block_tokens=16 output_reserve=0"),
     ("engine=vllm gpu=a100-80gb", "max_batch_tokens=2048 max_batch_seqs=256"),

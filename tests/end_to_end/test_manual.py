@@ -8,7 +8,8 @@ import subprocess
 import pytest
 from driver import BUILD, ENVIRONMENT, EXAMPLE, ROOT, SHARED, call, write
 
-PAGES = [ROOT / "README.md", ROOT / "hdf5_schema" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "hdf5_schema" / "README.md", *sorted(ROOT.glob("docs/**/*.md")),
+         *sorted(ROOT.glob("models/*/README.md"))]
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 SWEEP = ("model = 'training'\nfixed = { llm = 'llama-3.1-8b', tp = 2, global_batch = 64 }\n"
          "axes = { gpus_per_island = [16, 32] }\n")

@@ -26,7 +26,7 @@ import isopleth  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*end of its range")
 WITH_PACKAGE = {**ENVIRONMENT, "PYTHONPATH": str(BUILD / "python"), "MPLBACKEND": "agg"}
-MANUAL = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+MANUAL = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/use-python.md").read_text(), re.S)
 PLAN = {"llm": "llama-3.1-70b", "gpus_per_island": 256, "tp": 4, "pp": 4}
 EVENTS = {"model": "training", "fixed": {"llm": "llama-3.1-8b", "gpus_per_island": 64, "tp": 2},
           "axes": {"pp": [2, 4], "micro_batch": [1, 2]}}
