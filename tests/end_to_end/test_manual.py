@@ -1,15 +1,18 @@
 """Every isopleth command in the manual runs, and every link leads somewhere."""
 
+import functools
 import os
 import re
 import shutil
 import subprocess
 
+import manual
 import pytest
 from driver import BUILD, ENVIRONMENT, EXAMPLE, ROOT, SHARED, call, write
 
-PAGES = [ROOT / "README.md", ROOT / "hdf5_schema" / "README.md", *sorted(ROOT.glob("docs/**/*.md")),
-         *sorted(ROOT.glob("models/*/README.md"))]
+PAGES = [page for pattern in ("README.md", "SKILL.md", "docs/**/*.md", "hdf5_schema/README.md",
+                              "packaging/**/README.md", "models/*/README.md")
+         for page in sorted(ROOT.glob(pattern))]
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 SWEEP = ("model = 'training'\nfixed = { llm = 'llama-3.1-8b', tp = 2, global_batch = 64 }\n"
          "axes = { gpus_per_island = [16, 32] }\n")
@@ -27,12 +30,18 @@ OWN_FILES = {
 }
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
 def commands_in(page):
-    blocks = "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.S | re.M))
-    lines = blocks.replace("\\\n", " ").splitlines()
-    return [line.replace("isopleth submit", "isopleth submit --dry-run") for line in lines
-            if re.match("(build/)?isopleth ", line)
-            and ("../shared" not in line or SHARED.is_dir())]
+    return [line for line in manual.commands_to_run(page.read_text())
+            if "../shared" not in line or SHARED.is_dir()]
+
+
+@functools.cache
+def help_of(command):
+    return call(*command.split(), "--help").stdout
 
 
 @pytest.fixture(scope="module")
@@ -42,28 +51,58 @@ def example_cube(tmp_path_factory):
     return cube
 
 
-@pytest.mark.parametrize("page", filter(commands_in, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", filter(commands_in, PAGES), ids=name_of)
 def test_the_commands_run(tmp_path, page, example_cube):
     folder = tmp_path / "checkout"
     (folder / "h100_timings").mkdir(parents=True)
-    for name, text in OWN_FILES.items():
+    for name, text in {**OWN_FILES, **manual.files_shown(page.read_text())}.items():
         write(folder / name, text)
-    for text, name in re.findall(r"^```toml\n(# (\S+)\n.*?)^```", page.read_text(), re.S | re.M):
-        write(folder / name, text)
-    (folder / "sweeps").symlink_to(ROOT / "sweeps")
-    (folder / "build").symlink_to(BUILD)
+    for name in ("sweeps", "tests"):
+        (folder / name).symlink_to(ROOT / name)
+    for name in ("build", "calculator"):
+        (folder / name).symlink_to(BUILD)
     (tmp_path / "shared").symlink_to(SHARED)
     if "run sweep.toml -o cube.h5" in page.read_text():
         call("run", folder / "sweep.toml", "-o", folder / "cube.h5")
     else:
         shutil.copy(example_cube, folder)
+    environment = {**ENVIRONMENT, "PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path)}
     for line in commands_in(page):
-        done = subprocess.run(["bash", "-c", line], cwd=folder, capture_output=True, text=True,
-                              env={**ENVIRONMENT, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+        done = subprocess.run(["bash", "-o", "pipefail", "-c", line], cwd=folder, env=environment,
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
         assert done.returncode == 0, (line, done.stderr)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_what_is_not_run_exists(page):
+    for name in manual.files_of_commands_not_run(page.read_text()):
+        assert (ROOT / name).exists(), name
+    for command, options in manual.commands_mentioned(page.read_text()):
+        assert re.search(rf"Usage: \S*isopleth {command.split()[0]}\b", help_of(command)), command
+        assert set(options) <= {"--help", *re.findall(r"--[a-z-]+", help_of(command))}, command
+
+
+@pytest.mark.parametrize("command", [
+    "./build/isopleth models", "mpirun -n 2 isopleth run a.toml -o a.h5",
+    "COLUMNS=80 isopleth models", "time ~/bin/isopleth models"])
+@pytest.mark.parametrize("block", [
+    "```sh\n{}\n```\n", "```console\n$ {}\n```\n", "```text\n{}\n```\n", "```\n{}\n```\n",
+    "1. Ask:\n\n   ```bash\n   {}\n   ```\n", "Ask:\n\n    {}\n"])
+def test_no_spelling_hides_a_command(block, command):
+    assert manual.commands_to_run(block.format(command)) == [command]
+
+
+def test_a_cluster_is_spared_and_a_benchmark_is_looked_for():
+    page = ("```sh\nsrun --mpi=pmix isopleth info a.h5\nisopleth submit --nodes 2\n"
+            "cd a && isopleth models\ntests/gone.py build/isopleth\n```\n"
+            "Try `isopleth bset a.h5 --top 2`.")
+    assert manual.commands_to_run(page) == [
+        "isopleth info a.h5", "isopleth submit --dry-run --nodes 2", "cd a && isopleth models"]
+    assert manual.files_of_commands_not_run(page) == ["tests/gone.py"]
+    assert [options for _, options in manual.commands_mentioned(page)] == [["--top"]]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere_and_no_table_of_figures_is_empty(page):
     assert not re.search(r"<!-- (?!end)[\w ]+ -->\n<!-- end", page.read_text())
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
