@@ -1,4 +1,4 @@
-"""Check the attention kernels against PyTorch and Cachegrind, and rewrite models/attention/README.md.
+"""Check the attention kernels against PyTorch and Cachegrind, and rewrite the manual's tables.
 
 Run it with a Python that has torch.
 """
@@ -65,12 +65,13 @@ def traffic(n: int, d: int, causal: bool, cache: int) -> list[str]:
 
 def main() -> None:
     torch.set_num_threads(1)
-    rewrite("../models/attention/README.md", {
-        "speed": speeds(),
-        "differences": table(["Deviation of the logits", *SCHEDULES], [
+    rewrite("speed.md", {"attention kernels": speeds()})
+    rewrite("accuracy.md", {
+        "attention differences": table(["Deviation of the logits", *SCHEDULES], [
             [f"{scale:,}", *(f"{difference(schedule, scale):.1e}" for schedule in SCHEDULES)]
             for scale in (1, 30, 300, 3000)]),
-        "traffic": table(["n, d", "Cache", *SCHEDULES], [traffic(*case) for case in COUNTED])})
+        "attention traffic": table(["n, d", "Cache", *SCHEDULES],
+                                   [traffic(*case) for case in COUNTED])})
 
 
 if __name__ == "__main__":

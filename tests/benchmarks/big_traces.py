@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Simulate ten million requests from files, and rewrite their table in docs/guides/replay-a-trace.md."""
+"""Simulate ten million requests from files, and rewrite their table in docs/speed.md."""
 
 import argparse
 import json
@@ -75,7 +75,7 @@ def main() -> None:
                 file.write(header)
                 file.writelines(line(*request) for request in requests(count))
             rows.append([f"{count:,} requests, {name}", *measure(trace, count)])
-    rewrite("guides/replay-a-trace.md", {"big": table(["Trace", "File", "Time", "CPU time", "Peak memory"], rows)})
+    rewrite("speed.md", {"big": table(["Trace", "File", "Time", "CPU time", "Peak memory"], rows)})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Fit the [kernel_factors] of the GPU files, and rewrite the generated parts of models/serving/README.md.
+"""Fit the [kernel_factors] of the GPU files, and rewrite their tables in docs/accuracy.md.
 
 Profiles already hold what a B200 attains. So each kind of kernel first gets a roofline on the B200,
 and the GB200's factors are what then carries those rooflines over to its own timings.
@@ -155,8 +155,9 @@ def main() -> None:
         write_factors(timed, factors, latency_us)
         four_bit = own.get("products_4_bit", 1) * ultra_factor(rooflines[timed], timed, ultra)
         write_factors(ultra, {**factors, "products_4_bit": four_bit}, latency_us)
-    rewrite("../models/serving/README.md", {"shares": shares(rooflines), "collectives": collectives,
-                           "held out": held_out_errors(kernels["gb200"], rooflines["b200"], rack)})
+    rewrite("accuracy.md", {
+        "kernel shares": shares(rooflines), "collectives": collectives,
+        "kernels held out": held_out_errors(kernels["gb200"], rooflines["b200"], rack)})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measure how many runs the 90% intervals cover, and rewrite the tables of docs/guides/trust-an-answer.md."""
+"""Measure how many runs the 90% intervals cover, and rewrite their tables in docs/accuracy.md."""
 
 import random
 import tempfile
@@ -108,11 +108,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         found = measure("training", Path(folder)) | measure("serving", Path(folder))
     quantities = [quantity for own in QUANTITIES.values() for quantity in own]
-    rewrite("guides/trust-an-answer.md", {
+    rewrite("accuracy.md", {
         "coverage": table(["Profile", *quantities], [
             [trial, *(summary(found.get((quantity, trial), [])) for quantity in quantities)]
             for trial in (DEFAULT, CALIBRATED, *NOVELTIES)]),
-        "worst": table(["Least covered", DEFAULT, CALIBRATED], [
+        "least covered": table(["Least covered", DEFAULT, CALIBRATED], [
             [quantity, *(worst_tables(found[quantity, trial]) for trial in (DEFAULT, CALIBRATED))]
             for quantity in quantities])})
 

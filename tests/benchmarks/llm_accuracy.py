@@ -66,7 +66,7 @@ def main() -> None:
     as_saved = {name: error(name, name) for name in configs}
     hidden = {name: error(name, "unseen") for name in configs if as_saved[name] is not None}
     header = [f"Transformers {transformers.__version__}", "Configs", "Within 1%", "Refused", "Off"]
-    rewrite("guides/add-an-llm.md", {"transformers": table(header, [
+    rewrite("accuracy.md", {"transformers": table(header, [
         verdicts("With `model_type` hidden", hidden), verdicts("As saved", as_saved)])})
 
 

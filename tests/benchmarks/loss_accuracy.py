@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Fit the law of the loss with each LLM left out in turn, and rewrite the table in models/training/README.md."""
+"""Fit the law of the loss with each LLM left out in turn, and rewrite docs/accuracy.md's table."""
 
 import tempfile
 from pathlib import Path
@@ -84,7 +84,7 @@ def main() -> None:
     for label, tables in groups.items():
         chosen = [run for run in runs if run.table in tables]
         rows.append([label, str(len(chosen)), *scores(chosen, left_out), *scores(chosen, shipped)])
-    rewrite("../models/training/README.md", {"errors": table(
+    rewrite("accuracy.md", {"loss": table(
         ["Runs", "Rows", "Loss, blind", "Excess, blind", "Loss, in-sample", "Excess, in-sample"],
         rows)})
 

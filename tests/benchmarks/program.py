@@ -66,6 +66,8 @@ def rewrite(page: str, parts: dict[str, str]) -> None:
     path = ROOT / "docs" / page
     text = path.read_text()
     for name, part in parts.items():
+        if text.count(f"<!-- {name} -->") != 1:
+            raise SystemExit(f"{path} needs exactly one <!-- {name} -->")
         text = re.sub(f"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{part}\n\2", text, 1, re.S)
         print(part, end="\n\n")
     path.write_text(text)

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Rewrite the tables of docs/guides/describe-hardware.md: the example's answer, and errors on recent GPUs."""
+"""Rewrite the manual's tables of the racks example's answer, and of the errors on recent GPUs."""
 
 import re
 import tempfile
@@ -59,7 +59,8 @@ def main() -> None:
         lines = [line for source in TABLES for line in lines_of(*source, Path(folder))]
         fleets = answer(Path(folder))
     header = ["Runs", "GPU", "Rows", "Without kernel factors", "Default", "Bias"]
-    rewrite("guides/describe-hardware.md", {"answer": fleets, "by gpu": table(header, lines)})
+    rewrite("guides/describe-hardware.md", {"answer": fleets})
+    rewrite("accuracy.md", {"by gpu": table(header, lines)})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measure how good recommend's picks are, and rewrite the tables of docs/guides/plan-training.md."""
+"""Measure how good recommend's picks are, and rewrite their tables in the manual."""
 
 import itertools
 import tempfile
@@ -152,16 +152,18 @@ def timed_line(question: str, scratch: Path) -> list[str]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        parts = {"time": table(["Question", "Time"], [timed_line(one, scratch) for one in TIMED]),
-                 "exhaustive": table(["Question", "Plans", "Meets its targets", "Beaten"],
+        rewrite("speed.md", {"recommend": table(["Question", "Time"],
+                                                [timed_line(one, scratch) for one in TIMED])})
+        parts = {"exhaustive": table(["Question", "Plans", "Meets its targets", "Beaten"],
                                      [*(serving_line(one, scratch) for one in SERVING),
                                       *(training_line(one, scratch) for one in TRAINING)])}
         if SHARED.is_dir():
             names = ["megatron_a100_node", "megatron_a100_cluster", "megatron_b200",
                      "nanotron_h100"]
-            parts["measured"] = table(["Runs", "Jobs", "Left out", "Its own profile, in-sample"],
-                                      [measured_losses(name, scratch) for name in names])
-    rewrite("guides/plan-training.md", parts)
+            parts["measured picks"] = table(
+                ["Runs", "Jobs", "Left out", "Its own profile, in-sample"],
+                [measured_losses(name, scratch) for name in names])
+    rewrite("accuracy.md", parts)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Rewrite the table of models/serving/README.md on what a cache-aware router gains in llm-d's runs."""
+"""Rewrite the table of docs/accuracy.md on what a cache-aware router gains in llm-d's runs."""
 
 from collections import defaultdict
 from statistics import geometric_mean
@@ -37,7 +37,7 @@ def main() -> None:
                                      ("mean TTFT", "ttft_mean_ms", -1)]:
             lines += [summary(f"`{llm}`, {words}, {fidelity}", list(loads.values()), metric, power)
                       for llm, loads in fleets.items()]
-    rewrite("../models/serving/README.md", {"routing": table(
+    rewrite("accuracy.md", {"routing": table(
         ["Gain", "Measured", "Predicted", "Rates within a factor of 1.5", "Worst factor"], lines)})
 
 

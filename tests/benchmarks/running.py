@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Compare the running models with NRCD's package, and rewrite their table in docs/guides/standardise-race-times.md."""
+"""Compare the running models with NRCD's package, and rewrite their tables in the manual."""
 
 import statistics
 import tempfile
@@ -49,11 +49,12 @@ def main() -> None:
             cpu_seconds("run", sweep, "-o", Path(folder) / f"{i}.h5") for i in range(21))
     speeds = [[name, f"{rate:,.0f}", f"{rate / REFERENCE_RATE:,.0f}"] for name, rate in [
         ("Both genders once, start-up and reading included", once), (f"{CELLS:,} cells", swept)]]
-    rewrite("guides/standardise-race-times.md", {"reference": "\n\n".join([
+    rewrite("accuracy.md", {"races": "\n\n".join([
         f"All {len(cases)} cases from the package agree to {worst:.0e}.",
-        table(["Reduction", "Women", "Men"], reductions),
-        table([f"A sweep of {rows:,} results", "Results a CPU-second",
-               f"Times the package's {REFERENCE_RATE:,}"], speeds)])})
+        table(["Reduction", "Women", "Men"], reductions)])})
+    rewrite("speed.md", {"race speed": table(
+        [f"A sweep of {rows:,} results", "Results a CPU-second",
+         f"Times the package's {REFERENCE_RATE:,}"], speeds)})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measure search and transfer on IBM's grid of RAG quality, and rewrite docs/guides/use-your-own-program.md."""
+"""Measure search and transfer on IBM's grid of RAG quality, and rewrite docs/accuracy.md."""
 
 import json
 import random
@@ -106,8 +106,8 @@ def main() -> None:
         print("skipped: ../shared is absent")
         return
     with tempfile.TemporaryDirectory() as folder:
-        rewrite("guides/use-your-own-program.md", {"benchmark": benchmark(Path(folder))})
-        rewrite("guides/use-your-own-program.md", {"transfer": transfer(Path(folder))})
+        rewrite("accuracy.md", {"search": benchmark(Path(folder))})
+        rewrite("accuracy.md", {"transfer": transfer(Path(folder))})
 
 
 if __name__ == "__main__":

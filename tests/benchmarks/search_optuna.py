@@ -39,7 +39,7 @@ def main() -> None:
                                for seed in range(SEEDS)))
         rows.append([f"Optuna {optuna.__version__} {sampler.__name__}",
                      *map(percent, [mean(shares), *shares])])
-    rewrite("guides/use-your-own-program.md", {"optuna": table(["Method", "Mean", *DATASETS], rows)})
+    rewrite("accuracy.md", {"optuna": table(["Method", "Mean", *DATASETS], rows)})
 
 
 if __name__ == "__main__":

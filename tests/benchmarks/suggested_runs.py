@@ -91,7 +91,7 @@ def main() -> None:
                f"tables, and the median ratio is {median(ratios):.2f}.")
     if short:
         summary += f" Too few rows are left in {', '.join(short)}."
-    rewrite("guides/calibrate.md", {"against random": f"{table(header, lines)}\n\n{summary}"})
+    rewrite("accuracy.md", {"against random": f"{table(header, lines)}\n\n{summary}"})
 
 
 if __name__ == "__main__":
