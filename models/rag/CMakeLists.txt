@@ -1,6 +1,6 @@
 isopleth_library(rag
   SOURCES constants.cpp declarations.cpp evaluator.cpp metrics.cpp rag.cpp
-          analytic/closed_form.cpp
+          analytic/closed_form.cpp analytic/latencies.cpp
           cost/flow.cpp cost/retrieval.cpp
           event/simulation.cpp
           parameters/call_log.cpp parameters/quality_table.cpp

@@ -9,6 +9,7 @@
 #include "models/rag/parameters/flow.hpp"
 #include "models/rag/parameters/hardware.hpp"
 #include "models/rag/parameters/index.hpp"
+#include "models/rag/parameters/load.hpp"
 #include "models/rag/parameters/models.hpp"
 #include "models/rag/parameters/quality.hpp"
 
@@ -25,6 +26,7 @@ struct Inputs {
   QualityParameters quality{spec};
   HardwareParameters hardware{spec};
   DeploymentParameters deployment{spec};
+  LoadParameters load{spec};
   /// All that are handed on to `serving`.
   BorrowedParameters::Places for_serving = all_borrowed();
 

@@ -74,7 +74,8 @@ class RagEvaluator final : public Evaluator {
     const Flow* log = sources_.logs.find(point);
     const Flow made = log != nullptr ? Flow{} : flow_of(recipe);
     Pipeline pipeline{.flow = log != nullptr ? *log : made,
-                      .search = among_other_cores(cost, hardware.cpu_bandwidth)};
+                      .search = among_other_cores(cost, hardware.cpu_bandwidth),
+                      .load = in_.load.read(point)};
     const serving::SetupSources& setup = sources_.serving.sources().setup;
     const PointValues for_serving = sources_.serving.point_for(point, 1);
     const Shortfall context{pipeline.flow.longest_context(),
@@ -96,6 +97,7 @@ class RagEvaluator final : public Evaluator {
         choose_plan(point, sources_.serving, pipeline, small_weights, options_);
     if (!plan) return deployed_.rule_out(Infeasible::gpus);
     report(*plan);
+    report_targets(plan->performance, pipeline.load);
     if (const double limit = in_.deployment.read(point).latency_slo_ms;
         deployed_[out_.latency] > limit)
       deployed_.rule_out(Infeasible::latency, {deployed_[out_.latency], limit});
@@ -112,6 +114,20 @@ class RagEvaluator final : public Evaluator {
     deployed_[out_.small_model_batch] = real(plan.deployment.batch);
     deployed_[out_.search_threads] = real(plan.deployment.threads);
     deployed_[out_.concurrency] = real(plan.concurrency);
+  }
+
+  void report_targets(const Performance& found, const Load& load) {
+    for (const auto& [keys, latency] : {std::pair(out_.ttft, found.ttft), {out_.e2e, found.e2e}}) {
+      deployed_[keys.mean] = latency.mean / millisecond;
+      deployed_[keys.p50] = latency.p50 / millisecond;
+      deployed_[keys.p90] = latency.p90 / millisecond;
+      deployed_[keys.p99] = latency.p99 / millisecond;
+    }
+    deployed_[out_.e2e.mean] = deployed_[out_.latency];
+    deployed_[out_.saturation] = found.saturation;
+    deployed_[out_.attainment] = found.attainment;
+    deployed_[out_.sustainable] = found.keeps_up ? 1 : 0;
+    deployed_[out_.meets_targets] = found.meets(load) ? 1 : 0;
   }
 
   void answer(const Point& point, Outcome& outcome) {

@@ -27,6 +27,16 @@ Outputs declare_metrics(ModelSpec& spec, const std::vector<std::size_t>& algorit
     return spec.add_metric(
         {.name = name, .meaning = meaning, .unit = "ms", .part_of = "latency_ms"});
   };
+  const auto latency = [&](const std::string& name, const std::string& meaning) {
+    const auto add = [&](const char* statistic, const char* words, bool is_headline) {
+      return spec.add_metric({.name = name + "_" + statistic + "_ms",
+                              .meaning = meaning + ": " + words,
+                              .unit = "ms",
+                              .headline = is_headline});
+    };
+    return LatencyKeys{add("mean", "mean", name == "ttft"), add("p50", "median", false),
+                       add("p90", "90th percentile", false), add("p99", "99th percentile", true)};
+  };
   return {
       .queries_per_s = headline("queries_per_s", "1/s", "Questions answered", Purpose::throughput),
       .latency = headline("latency_ms", "ms", "Mean time to answer one", Purpose::time),
@@ -52,7 +62,18 @@ Outputs declare_metrics(ModelSpec& spec, const std::vector<std::size_t>& algorit
       .small_model_gpus = chosen("small_model_gpus"),
       .small_model_batch = chosen("small_model_batch"),
       .search_threads = chosen("search_threads"),
-      .concurrency = chosen("concurrency")};
+      .concurrency = chosen("concurrency"),
+      .ttft = latency("ttft", "From a question to its answer's first token"),
+      .e2e = latency("e2e", "From a question to its answer's last token"),
+      .saturation = detail("saturation_requests_per_s", "1/s",
+                           "The most questions that this deployment can answer"),
+      .attainment = headline("slo_attainment", "", "Share of the questions that meet ttft_slo",
+                             Purpose::none),
+      .sustainable =
+          headline("sustainable", "", "1 if the deployment keeps up with the load", Purpose::none),
+      .meets_targets = headline("meets_targets", "",
+                                "1 if it is sustainable and slo_attainment reaches slo_percentile",
+                                Purpose::requirement)};
 }
 
 }  // namespace isopleth::rag

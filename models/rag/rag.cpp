@@ -30,6 +30,10 @@ class RagModel final : public Model {
   void settle_in(const Surroundings& sweep) override { sources_.program.folder = sweep.folder; }
 
   void check(const Point& point) const override {
+    const Inputs& in = declarations().in;
+    if (in.load.read(point).rate && in.deployment.read(point).concurrency)
+      throw InputError(
+          "concurrency is a closed loop and request_rate an open one; give one of them");
     sources_.serving.sources().setup.check(sources_.serving.point_for(point, 1).point());
     const external::ProgramSettings& program = sources_.program;
     if (!program.command.empty())

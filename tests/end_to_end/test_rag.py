@@ -1,7 +1,9 @@
 """The rag model."""
 
+import random
+
 import pytest
-from driver import ask, frame_of, make_cube, refusal, write
+from driver import ROOT, ask, call, frame_of, make_cube, refusal, write
 
 
 def rag(*settings):
@@ -99,3 +101,63 @@ def test_a_gpu_set_apart_batches_for_a_large_fleet():
     assert closed["queries_per_s"] == pytest.approx(events["queries_per_s"], rel=0.05)
     assert closed["queries_per_s"] > 1.5 * rag(*fleet, "small_model_batch=1")["queries_per_s"]
     assert closed["bottleneck"] == events["bottleneck"] == "generate"
+
+
+@pytest.mark.parametrize("fidelity", ["analytic", "event"])
+def test_a_lone_question_waits_for_every_round_before_its_first_token(fidelity):
+    def serving(prompt, output):
+        return ask("eval", "serving", "llm=llama-3.1-8b", f"input_len={prompt}",
+                   f"output_len={output}")
+
+    answer = rag("gpus=1", "rounds=2", "length_spread=0", "request_rate=1e-5", "--fidelity",
+                 fidelity)
+    first, last = serving(1440, 64), serving(2784, 256)
+    before = answer["encode_ms"] + answer["retrieve_ms"] + first["e2e_mean_ms"]
+    for figure in ("mean", "p50", "p99"):
+        assert answer[f"ttft_{figure}_ms"] == pytest.approx(before + last["ttft_mean_ms"], rel=0.03)
+        assert answer[f"e2e_{figure}_ms"] == pytest.approx(before + last["e2e_mean_ms"], rel=0.01)
+    assert answer["queries_per_s"] == 1e-5
+
+
+@pytest.mark.parametrize("fidelity", ["analytic", "event"])
+def test_a_rate_past_what_the_cores_do_is_not_sustainable(fidelity):
+    point = ["gpus=1", "index=flat", "cpus=2", "search_threads=1", "cpu_bandwidth=1 TB/s"]
+    most = 2000 / rag(*point)["search_ms"]
+    under, over = (rag(*point, f"request_rate={share * most}", "--fidelity", fidelity)
+                   for share in (0.97, 1.03))
+    assert (under["sustainable"], under["meets_targets"]) == (1, 1)
+    assert (over["sustainable"], over["meets_targets"], over["bottleneck"]) == (0, 0, "search")
+    assert over["queries_per_s"] == pytest.approx(most, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_target_is_met_just_where_its_percentile_is_within_it(seed):
+    draw = random.Random(seed)
+    point = ["gpus=2", "tp=1", f"small_model_gpus={draw.choice([0, 1])}", "small_model_batch=8",
+             "search_threads=1", f"rounds={draw.choice([1, 2])}",
+             f"rerank_candidates={draw.choice([0, 30])}", "--fidelity",
+             ["analytic", "event"][seed % 2],
+             draw.choice([f"request_rate={draw.uniform(1, 4)}", "concurrency=30"])]
+    free = rag(*point)
+    assert free["ttft_p50_ms"] <= free["ttft_p90_ms"] <= free["ttft_p99_ms"] < free["e2e_p99_ms"]
+    assert free["e2e_mean_ms"] == free["latency_ms"]
+    for scale in (0.98, 1.02):
+        held = rag(*point, f"ttft_slo={scale * free['ttft_p90_ms']} ms", "slo_percentile=90")
+        assert held["meets_targets"] == (scale > 1) == (held["slo_attainment"] >= 0.9)
+
+
+def test_a_closed_loop_is_thinned_until_it_meets_ttft_slo():
+    free, held = rag("gpus=2"), rag("gpus=2", "ttft_slo=120 ms")
+    assert held["ttft_p99_ms"] <= 120 < free["ttft_p99_ms"] and held["meets_targets"] == 1
+    assert held["chosen_concurrency"] < free["chosen_concurrency"]
+    assert "give one of them" in refusal("eval", "rag", "concurrency=3", "request_rate=3")
+
+
+def test_best_sizes_a_product_and_passes_over_overloads(tmp_path):
+    cube = tmp_path / "c.h5"
+    call("run", ROOT / "sweeps" / "examples" / "rag_product.toml", "-o", cube)
+    cells = frame_of(cube).query("request_rate == 10 and status == 'ok'")
+    [best] = ask("best", cube, "--minimize", "cost_per_hour_usd", "--at", "request_rate=10")
+    assert best["cost_per_hour_usd"] == pytest.approx(
+        cells.query("sustainable == 1 and ttft_p99_ms <= 1000").cost_per_hour_usd.min())
+    assert cells.query("sustainable == 0").cost_per_hour_usd.min() < best["cost_per_hour_usd"]

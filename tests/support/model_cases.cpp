@@ -99,14 +99,16 @@ ModelCase rag() {
   return {.model = "rag",
           .points = {full + "index=ivf_pq", full + "concurrency=200", "gpus=5 index=flat cpus=2",
                      "gpus=2 gpu=gb200 weight_dtype=fp8",
-                     "gpus=1 quality_table=quality encoder=a variant=a"},
+                     "gpus=1 quality_table=quality encoder=a variant=a",
+                     "gpus=2 request_rate=20 ttft_slo=120ms"},
           .values =
               "llm=qwen3-8b gpu=h200 gpu_memory=20GB gpu_price=1 profile=untuned "
               "serving_profile=vllm expansions=1 chunk_overlap=0.5 rerank_candidates=10 "
               "call_log=calls encoder=b variant=b vectors=50000 nlist=100 quality_table=quality "
               "cpu_memory=1GB cpu_bandwidth=0.1GB/s tp=2 small_model_gpus=1 "
               "small_model_batch=2 search_threads=2 concurrency=3 latency_slo=4s max_batch_seqs=4 "
-              "max_batch_tokens=1024 max_model_len=500 gpus_per_node=3 gpu_memory_utilization=0.1",
+              "max_batch_tokens=1024 max_model_len=500 gpus_per_node=3 gpu_memory_utilization=0.1 "
+              "request_rate=3 ttft_slo=80ms slo_percentile=50",
           .speed = "queries_per_s",
           .ladders = {memory_ladder, hbm_ladder,
                       "cpu_bandwidth=0.1GB/s cpu_bandwidth=1GB/s cpu_bandwidth=50GB/s"},

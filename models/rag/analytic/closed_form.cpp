@@ -16,13 +16,26 @@ Seconds wait_at(double servers, double use, Seconds each) {
              : unbounded;
 }
 
+/// Of a `wait` there. Those who wait at all do so as at one server that is as fast as them all, for
+/// which Takács's formula is exact.
+double variance_of(Seconds wait, double servers, double use, Seconds each) {
+  return use < 1 ? std::max(0.0, wait * (each / servers * (use / (1 - use) + 2.0 / 3) - wait)) : 0;
+}
+
+/// Of the wait for the end of a `step`, which is under way with this chance.
+double variance_of_rest(double chance, Seconds step) {
+  return step * step * chance * (1.0 / 3 - chance / 4);
+}
+
+enum class Loop : std::uint8_t { closed, open };
+
 class Network {
  public:
   explicit Network(const Deployment& deployment)
       : on_(deployment), demand_(deployment.pipeline->demand) {}
 
   /// Its latency is infinite if the rate is too high.
-  [[nodiscard]] Performance at(double rate) const {
+  [[nodiscard]] Performance at(double rate, Loop loop = Loop::closed) const {
     Performance result{.rate = rate};
     const double calls =
         rate * (demand_[expand].calls + demand_[generate].calls) / real(on_.replicas);
@@ -30,19 +43,32 @@ class Network {
 
     const double left = on_.shares_gpus() ? 1 - result.small_model_use() : 1;
     const bool keeps_up = calls <= left * on_.generator->saturation();
-    const Pace pace = on_.generator->at(keeps_up ? calls / left : 0);
+    const Pace pace = keeps_up && loop == Loop::open
+                          ? on_.generator->at_random(calls / left, on_.replicas)
+                          : on_.generator->at(keeps_up ? calls / left : 0);
+    if (pace.ttft == unbounded) return {.rate = rate, .times = {unbounded}};
+    result.tpot = pace.tpot / left;
+    result.tpot_deviation = pace.tpot_deviation / left;
+    // The wait for a first token varies at least as much as an exponential one.
+    const Seconds ttft_deviation =
+        std::max(pace.ttft_deviation, pace.ttft - on_.generator->at(0).ttft);
     for (const Stage stage : {expand, generate}) {
       const Demand& own = demand_.at(stage);
       result.times.at(stage) =
           keeps_up ? (own.calls * pace.ttft + (own.output - own.calls) * pace.tpot) / left
                    : unbounded;
+      result.wait_variance.at(stage) = ttft_deviation * ttft_deviation / (left * left);
     }
+
+    if (loop == Loop::open && on_.shares_gpus()) add_waits_for_prompts(result, calls);
 
     if (const Demand& searches = demand_[search]; searches.calls > 0) {
       const Seconds each = on_.search_time(searches.input / searches.calls);
       result.use[search] = rate * searches.calls * each / real(on_.searchers);
-      result.times[search] =
-          searches.calls * (each + wait_at(real(on_.searchers), result.use[search], each));
+      const Seconds wait = wait_at(real(on_.searchers), result.use[search], each);
+      result.times[search] = searches.calls * (each + wait);
+      result.wait_variance[search] =
+          variance_of(wait, real(on_.searchers), result.use[search], each);
     }
     return result;
   }
@@ -99,10 +125,26 @@ class Network {
     const double hosts = on_.shares_gpus() ? 1 : real(on_.small_gpus);
     const Seconds wait = std::max(std::min(wait_at(hosts, busy, found / busy), found / busy / 2),
                                   wait_at(hosts, result.small_model_use(), found / busy));
+    const double stepping = in_a_step(result.rate, step);
     for (const Stage stage : small_model_stages) {
-      if (demand_.at(stage).calls > 0)
-        result.times.at(stage) +=
-            demand_.at(stage).calls * (wait + in_a_step(result.rate, step) * step / 2);
+      if (demand_.at(stage).calls == 0) continue;
+      result.times.at(stage) += demand_.at(stage).calls * (wait + stepping * step / 2);
+      result.wait_variance.at(stage) =
+          variance_of(wait, hosts, result.small_model_use(), found / busy) +
+          variance_of_rest(stepping, step);
+    }
+  }
+
+  /// A call that comes at random is the likelier to find the LLM in one of its long steps, those
+  /// that carry a prompt.
+  void add_waits_for_prompts(Performance& result, double calls) const {
+    const Pace idle = on_.generator->at(0);
+    const Seconds longer =
+        std::max(0.0, idle.ttft - on_.generator->scenario().front_end - idle.tpot);
+    const double chance = std::min(1.0, calls * longer);
+    for (const Stage stage : small_model_stages) {
+      result.times.at(stage) += demand_.at(stage).calls * chance * longer / 2;
+      result.wait_variance.at(stage) += variance_of_rest(chance, longer);
     }
   }
 
@@ -137,7 +179,31 @@ Performance solve(const Deployment& deployment, double concurrency) {
   const Performance full = network.saturated();
   result.rate = std::min(full.rate, concurrency / result.latency());
   result.times.at(full_stage(full)) += concurrency / result.rate - result.latency();
+  result.saturation = full.rate;
+  result.attainment = estimate_attainment(deployment, result);
   return result;
+}
+
+Performance solve_open(const Deployment& deployment) {
+  const Network network(deployment);
+  const double saturation = network.saturated().rate;
+  const double rate = deployment.pipeline->load.rate.value_or(0);
+  Performance result = network.at(std::min(rate, saturation), Loop::open);
+  if (rate >= saturation || result.latency() == unbounded)
+    return {.saturation = std::min(rate, saturation), .keeps_up = false};
+  result.saturation = saturation;
+  result.attainment = estimate_attainment(deployment, result);
+  return result;
+}
+
+/// A queue's wait has no bound at saturation, so it is taken a little below. The LLM's has one.
+double flooding_concurrency(const Deployment& deployment) {
+  constexpr double margin = 1.5;
+  const Network network(deployment);
+  const Performance full = network.saturated();
+  Performance nearly = network.at(fullest * full.rate);
+  for (const Stage stage : {expand, generate}) nearly.times.at(stage) = full.times.at(stage);
+  return 1 + margin * full.rate * nearly.latency();
 }
 
 Performance solve_within(const Deployment& deployment, Seconds latency) {

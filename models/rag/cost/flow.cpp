@@ -5,6 +5,12 @@
 
 namespace isopleth::rag {
 
+const Call* answer_among(const std::vector<Call>& calls) {
+  const auto last = std::find_if(calls.rbegin(), calls.rend(),
+                                 [](const Call& call) { return is_llm(call.stage); });
+  return last == calls.rend() ? nullptr : &*last;
+}
+
 ByStage<Demand> Flow::demand() const {
   ByStage<Demand> demands{};
   const double share = 1 / real(std::ssize(questions));

@@ -31,6 +31,9 @@ struct Call {
   double output = 0;
 };
 
+/// The last call to the LLM, whose tokens the user sees. Null if there is none.
+const Call* answer_among(const std::vector<Call>& calls);
+
 /// For the mean question.
 struct Demand {
   double calls = 0, input = 0, output = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <boost/random/exponential_distribution.hpp>
 #include <boost/random/mersenne_twister.hpp>
 #include <boost/random/uniform_int_distribution.hpp>
 #include <boost/random/uniform_real_distribution.hpp>
@@ -20,6 +21,18 @@ using serving::RequestId;
 constexpr Count waves = 10;
 constexpr Count waves_to_settle = 3;
 constexpr Count fewest_questions = 1000;
+/// Random arrivals need more, since a tail is made of a few bursts.
+constexpr Count fewest_arrivals = 10'000;
+
+serving::Latency latency_of(std::vector<Seconds> times) {
+  const auto percentile = [&](double share) {
+    const auto place = times.begin() + std::llround(share * real(std::ssize(times) - 1));
+    std::ranges::nth_element(times, place);
+    return *place;
+  };
+  return {std::accumulate(times.begin(), times.end(), 0.0) / real(std::ssize(times)),
+          percentile(0.5), percentile(0.9), percentile(0.99)};
+}
 
 struct Question {
   const std::vector<Call>* calls;
@@ -27,6 +40,8 @@ struct Question {
   std::size_t call = 0;
   RequestId request = 0;
   Seconds entered = 0;
+  /// When it was asked, and when its latest call to the LLM gave a first token.
+  Seconds asked = 0, first_token = unbounded;
 
   [[nodiscard]] const Call& current() const { return (*calls)[call]; }
 };
@@ -43,37 +58,49 @@ struct Host {
 
 class Simulation {
  public:
-  Simulation(const Deployment& deployment, Count concurrency, std::uint64_t seed)
+  /// With a `rate`, questions arrive at random, and `concurrency` only sets the run's length.
+  Simulation(const Deployment& deployment, Count concurrency, std::optional<double> rate,
+             std::uint64_t seed)
       : on_(deployment),
+        rate_(rate),
+        arrivals_(~seed),
         settled_after_(waves_to_settle * concurrency),
         hosts_(static_cast<std::size_t>(deployment.replicas + deployment.small_gpus)),
         searching_(static_cast<std::size_t>(deployment.searchers)),
-        agenda_(hosts_.size() + searching_.size() + 1) {
-    draw_questions(std::max(waves * concurrency, fewest_questions), seed);
+        agenda_(hosts_.size() + searching_.size() + 2) {
+    draw_questions(std::max(waves * concurrency, rate ? fewest_arrivals : fewest_questions), seed);
     for (Count i = 0; i < on_.replicas; ++i)
       hosts_[static_cast<std::size_t>(i)].llm.emplace(on_.generator->scenario().fleet,
                                                       serving::Role{}, run_log_);
     for (std::size_t i = searching_.size(); i-- > 0;) idle_searchers_.push_back(i);
-    while (std::cmp_less(started_, concurrency)) dispatch(questions_[started_++]);
+    while (std::cmp_less(started_, rate ? 1 : concurrency)) ask();
   }
 
   /// Until no question is left to start.
   Performance run() {
-    while (started_ < questions_.size()) {
+    while (started_ < questions_.size() || answered_ <= settled_after_) {
       const auto [time, actor] = agenda_.next();
       now_ = time;
       if (actor < hosts_.size()) {
         serve_host(actor);
       } else if (actor < front_end()) {
         finish_search(actor - hosts_.size());
-      } else {
+      } else if (actor == front_end()) {
         deliver();
+      } else {
+        ask();
       }
     }
     const double answered = real(answered_ - settled_after_);
     sums_.rate = answered / (now_ - settled_at_);
     for (Seconds& time : sums_.times) time /= answered;
     for (double& use : sums_.use) use /= now_ - settled_at_;
+    const Seconds target = on_.pipeline->load.ttft_slo;
+    sums_.attainment =
+        real(std::ranges::count_if(ttfts_, [&](Seconds ttft) { return ttft <= target; })) /
+        answered;
+    sums_.ttft = latency_of(std::move(ttfts_));
+    sums_.e2e = latency_of(std::move(latencies_));
     return sums_;
   }
 
@@ -103,14 +130,26 @@ class Simulation {
     workload_.requests = SharedSpan(std::move(requests));
   }
 
+  void ask() {
+    Question& question = questions_[started_++];
+    question.asked = now_;
+    dispatch(question);
+    if (!rate_) return;
+    const Seconds gap = boost::random::exponential_distribution<double>(*rate_)(arrivals_);
+    agenda_.set(front_end() + 1, started_ < questions_.size() ? now_ + gap : unbounded);
+  }
+
   void finish_call(Question& question) {
     sums_.times.at(question.current().stage) += now_ - question.entered;
     if (++question.call < question.calls->size()) return dispatch(question);
     if (++answered_ == settled_after_) {
       sums_ = {};
       settled_at_ = now_;
+    } else if (answered_ > settled_after_) {
+      ttfts_.push_back(std::min(question.first_token, now_) - question.asked);
+      latencies_.push_back(now_ - question.asked);
     }
-    if (started_ < questions_.size()) dispatch(questions_[started_++]);
+    if (!rate_ && started_ < questions_.size()) ask();
   }
 
   void dispatch(Question& question) {
@@ -160,6 +199,7 @@ class Simulation {
     if (!std::exchange(host.is_held, true) && host.llm) {
       for (const RequestId id : host.llm->finish_next()) {
         --host.llm_calls;
+        questions_[asked_by_[id]].first_token = run_log_.requests[id].first_token;
         finish_call(questions_[asked_by_[id]]);
       }
     }
@@ -212,6 +252,8 @@ class Simulation {
   }
 
   const Deployment& on_;
+  std::optional<double> rate_;
+  boost::random::mt19937_64 arrivals_;
   Count settled_after_;
   std::vector<Question> questions_;
   serving::Workload workload_;
@@ -223,19 +265,24 @@ class Simulation {
   std::vector<Question*> searching_;
   std::vector<std::size_t> idle_searchers_;
   std::deque<Question*> for_search_, in_front_end_;
-  /// Of the hosts, the searchers, and the LLM's front end.
+  /// Of the hosts, the searchers, the LLM's front end, and the next arrival.
   events::Agenda agenda_;
 
   Seconds now_ = 0, settled_at_ = 0;
   std::size_t started_ = 0;
   Count answered_ = 0;
   Performance sums_;
+  std::vector<Seconds> ttfts_, latencies_;
 };
 
 }  // namespace
 
 Performance simulate(const Deployment& deployment, Count concurrency, std::uint64_t seed) {
-  return Simulation(deployment, concurrency, seed).run();
+  return Simulation(deployment, concurrency, std::nullopt, seed).run();
+}
+
+Performance simulate_open(const Deployment& deployment, Count under_way, std::uint64_t seed) {
+  return Simulation(deployment, under_way, deployment.pipeline->load.rate, seed).run();
 }
 
 }  // namespace isopleth::rag

@@ -33,11 +33,12 @@ class DeploymentParameters {
       add_choice("small_model_batch", "The most calls that those take at once", 1, most_items);
   Key<Count> search_threads_ =
       add_choice("search_threads", "Cores that work on one search", 1, most_items);
-  Key<Count> concurrency_ =
-      group_.add_count(plan_stage, most_items,
-                       {.name = "concurrency",
-                        .meaning = "Questions under way at once",
-                        .otherwise = "as many as latency_slo allows, up to 90% of saturation"});
+  Key<Count> concurrency_ = group_.add_count(
+      plan_stage, most_items,
+      {.name = "concurrency",
+       .meaning = "Questions under way at once",
+       .otherwise =
+           "without a request_rate, as many as the targets allow, up to 90% of saturation"});
   Key<double> latency_slo_ =
       group_.add<double>(plan_stage, {.name = "latency_slo",
                                       .meaning = "Limit on the mean time to answer",

@@ -20,6 +20,7 @@ struct Pipeline {
   ByStage<SmallModel> small_models{};
   /// With every core busy.
   SearchCost search{};
+  Load load{};
 };
 
 struct Deployment {
@@ -60,7 +61,22 @@ struct Performance {
   /// The share of its hosts' time that each stage but the LLM's takes; on GPUs set apart, with full
   /// batches.
   ByStage<double> use{};
+  /// The highest rate that the deployment reaches, and whether the load is within that.
+  double saturation = 0;
+  bool keeps_up = true;
 
+  serving::Latency ttft{}, e2e{};
+  /// The share of the questions that meet `ttft_slo`.
+  double attainment = 1;
+  /// What the closed form estimates those from: the variance of one call's wait at each stage, and
+  /// the LLM's pace.
+  ByStage<double> wait_variance{};
+  Seconds tpot = 0, tpot_deviation = 0;
+
+  [[nodiscard]] bool meets(const Load& load) const {
+    constexpr double rounding = 1e-12;
+    return keeps_up && attainment >= load.share - rounding;
+  }
   [[nodiscard]] Seconds latency() const { return std::accumulate(times.begin(), times.end(), 0.0); }
   [[nodiscard]] double small_model_use() const { return use[encode] + use[rerank] + use[compress]; }
 };
@@ -68,6 +84,18 @@ struct Performance {
 /// With this many questions under way at all times.
 Performance solve(const Deployment& deployment, double concurrency);
 Performance simulate(const Deployment& deployment, Count concurrency, std::uint64_t seed);
+
+/// With questions that arrive at random, at the pipeline's rate. If that is too high, the closed
+/// form gives only `saturation`; events must be told about how many are under way.
+Performance solve_open(const Deployment& deployment);
+Performance simulate_open(const Deployment& deployment, Count under_way, std::uint64_t seed);
+
+/// Enough questions under way that the slowest stage always has some waiting.
+double flooding_concurrency(const Deployment& deployment);
+
+/// These two complete the closed form's `means`. Events count the same for themselves.
+double estimate_attainment(const Deployment& deployment, const Performance& means);
+void estimate_percentiles(const Deployment& deployment, Performance& means);
 
 /// By the closed form: the most questions that should be under way, given a limit on latency.
 Performance solve_within(const Deployment& deployment, Seconds latency);

@@ -48,6 +48,7 @@ Explanation explain_flow(const Sources& sources, const Point& point) {
 
 Explanation explain_point(const Sources& sources, const Point& point) {
   Explanation result = explain_flow(sources, point);
+  declarations().in.load.explain(result, point);
   const PointValues for_serving = sources.serving.point_for(point, 1);
   const serving::SetupSources& setup = sources.serving.sources().setup;
   result.followed.push_back(

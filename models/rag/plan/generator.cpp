@@ -49,7 +49,9 @@ void ServingSide::explain_formats(Explanation& result, const Point& point, bool 
 }
 
 Generator::Generator(const ServingSide& side, const Point& point, Count tp)
-    : point_(side.point_for(point, tp)), cluster_(side.sources(), point_.point()) {
+    : point_(side.point_for(point, tp)),
+      cluster_(side.sources(), point_.point()),
+      with_percentiles_(serving::make_closed_form(0, {.of_ttft = true})) {
   cluster_.cost_iterations(point_.point());
 }
 
@@ -78,6 +80,9 @@ void Generator::find_paces(const Flow& flow) {
   pattern.output = std::llround((1 + reach) * output);
   pattern.spread = 2 * reach / (1 + reach);
 
+  calls_ = pattern;
+  mean_input_ = (demand[expand].input + demand[generate].input) / calls;
+
   const std::unique_ptr<serving::Predictor> closed_form = serving::make_closed_form(0);
   for (Count clients = 1; clients < 2 * scenario_.fleet.engine.max_sequences;
        clients += 1 + clients / 4) {
@@ -100,6 +105,26 @@ Pace Generator::at(double rate) const {
   const double share = std::min(1.0, (rate - below.rate) / (above->rate - below.rate));
   return {rate, std::lerp(below.ttft, above->ttft, share),
           std::lerp(below.tpot, above->tpot, share)};
+}
+
+Pace Generator::at_random(double rate, Count replicas) const {
+  /// An exponential wait's 99th percentile is this many deviations above its mean.
+  const double deviations = std::log(100) - 1;
+  serving::Scenario loaded = scenario_;
+  loaded.fleet.replicas *= replicas;
+  loaded.load = {.pattern = calls_, .is_steady = true, .rate = rate * real(replicas)};
+  loaded.load.pattern.requests = serving::most_default_requests;
+  if (!with_percentiles_->sustains(loaded)) return {rate, unbounded, unbounded};
+  const serving::Report report = with_percentiles_->serve(loaded);
+  return {.rate = rate,
+          .ttft = report.ttft.mean,
+          .tpot = report.tpot.mean,
+          .ttft_deviation = std::max(0.0, report.ttft.p99 - report.ttft.mean) / deviations,
+          .tpot_deviation = std::max(0.0, report.tpot.p99 - report.tpot.mean) / deviations};
+}
+
+Seconds Generator::idle_ttft(double input) const {
+  return std::lerp(scenario_.front_end, paces_.front().ttft, input / mean_input_);
 }
 
 }  // namespace isopleth::rag

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "models/rag/declarations.hpp"
+#include "models/serving/plan/predictor.hpp"
 #include "models/serving/plan/read_scenario.hpp"
 
 namespace isopleth::rag {
@@ -33,6 +34,8 @@ class ServingSide {
 struct Pace {
   double rate = 0;
   Seconds ttft = 0, tpot = 0;
+  /// Known only for random arrivals.
+  Seconds ttft_deviation = 0, tpot_deviation = 0;
 };
 
 /// One replica.
@@ -46,8 +49,13 @@ class Generator {
 
   [[nodiscard]] const serving::Scenario& scenario() const { return scenario_; }
   [[nodiscard]] double saturation() const { return paces_.back().rate; }
-  /// By the closed form.
+  /// By the closed form, for clients who each wait for their answer.
   [[nodiscard]] Pace at(double rate) const;
+  /// The same for calls that come at random to several replicas, at `rate` for each. Its times are
+  /// infinite if they fall behind.
+  [[nodiscard]] Pace at_random(double rate, Count replicas) const;
+  /// For a prompt of this length that meets no other.
+  [[nodiscard]] Seconds idle_ttft(double input) const;
 
  private:
   void find_paces(const Flow& flow);
@@ -55,6 +63,10 @@ class Generator {
   PointValues point_;
   serving::ClusterPlan cluster_;
   serving::Scenario scenario_;
+  /// The flow's calls as `serving` sees them, and their mean prompt.
+  serving::Pattern calls_;
+  double mean_input_ = 0;
+  std::unique_ptr<serving::Predictor> with_percentiles_;
   /// For more and more clients, as long as the rate grows.
   std::vector<Pace> paces_;
 };

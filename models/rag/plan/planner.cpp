@@ -10,6 +10,27 @@ namespace {
 
 constexpr std::size_t shortlist = 3;
 constexpr Count most_concurrency = 1 << 16;
+constexpr Count largest_flood = 1 << 18;
+
+Count as_concurrency(double questions, Count most) {
+  return static_cast<Count>(std::clamp(questions, 1.0, real(most)));
+}
+
+/// An overload has no steady state. Its times are those of a flood, and then of a queue that grows
+/// evenly for ten minutes; in the end no question meets a target.
+void add_backlog(Plan& plan, double rate) {
+  constexpr Seconds span = 600;
+  Performance& found = plan.performance;
+  found.rate = found.saturation = std::min(rate, found.rate);
+  const Seconds longest = span * (rate / found.rate - 1);
+  found.times.at(limiting_stage(plan)) += longest / 2;
+  for (serving::Latency* times : {&found.ttft, &found.e2e}) {
+    *times = {times->mean + longest / 2, times->p50 + longest / 2, times->p90 + 0.9 * longest,
+              times->p99 + 0.99 * longest};
+  }
+  found.keeps_up = false;
+  found.attainment = 0;
+}
 
 class DeploymentFinder {
  public:
@@ -37,13 +58,22 @@ class DeploymentFinder {
           distinct.push_back(plan);
       }
       plans_ = std::move(distinct);
-      for (Plan& plan : plans_)
-        settle(plan, [&](Count concurrency) {
-          return simulate(plan.deployment, concurrency, options.seed);
-        });
+      for (Plan& plan : plans_) run_events(plan, options.seed);
       rank();
     }
-    return plans_.empty() ? std::nullopt : std::optional(plans_.front());
+    if (plans_.empty()) return std::nullopt;
+    Plan& best = plans_.front();
+    const bool is_overloaded = !best.performance.keeps_up;
+    if (options.fidelity != Fidelity::event) {
+      if (is_overloaded)
+        best.performance = solve(best.deployment, flooding_concurrency(best.deployment));
+      estimate_percentiles(best.deployment, best.performance);
+    }
+    if (load_.rate) {
+      if (is_overloaded) add_backlog(best, *load_.rate);
+      best.concurrency = std::max<Count>(1, std::llround(*load_.rate * best.performance.latency()));
+    }
+    return best;
   }
 
  private:
@@ -86,37 +116,70 @@ class DeploymentFinder {
 
   void add(const Deployment& deployment) {
     Plan& plan = plans_.emplace_back(Plan{.deployment = deployment});
+    if (load_.rate) {
+      plan.performance = solve_open(deployment);
+      return;
+    }
     if (fixed_.concurrency) {
       plan.concurrency = *fixed_.concurrency;
     } else {
       const Performance open = solve_within(deployment, limit_);
-      plan.concurrency =
-          static_cast<Count>(std::clamp(open.rate * open.latency(), 1.0, real(most_concurrency)));
+      plan.concurrency = as_concurrency(open.rate * open.latency(), most_concurrency);
     }
     settle(plan, [&](Count concurrency) { return solve(deployment, real(concurrency)); });
   }
 
-  /// With fewer questions under way, if that is the planner's to choose and the limit needs it.
+  /// A run at a rate cannot tell a slow drift from a long burst, so a flood decides whether the
+  /// deployment keeps up.
+  void run_events(Plan& plan, std::uint64_t seed) const {
+    const auto closed_loop = [&](Count clients) {
+      return simulate(plan.deployment, clients, seed);
+    };
+    Performance& found = plan.performance;
+    if (!load_.rate) {
+      const double saturation = found.saturation;
+      settle(plan, closed_loop);
+      found.saturation = std::max(saturation, found.rate);
+      return;
+    }
+    const Count flood = as_concurrency(flooding_concurrency(plan.deployment), largest_flood);
+    const Count under_way =
+        found.keeps_up ? as_concurrency(2 * found.rate * found.latency(), flood) : flood;
+    found = closed_loop(flood);
+    const double saturation = found.rate;
+    found.keeps_up = *load_.rate < saturation;
+    if (found.keeps_up) {
+      found = simulate_open(plan.deployment, under_way, seed);
+      found.rate = *load_.rate;
+    }
+    found.saturation = saturation;
+  }
+
+  /// With fewer questions under way, if that is the planner's to choose and a target needs it.
   template <class Predict>
   void settle(Plan& plan, Predict predict) const {
     constexpr double least_cut = 0.95;
+    constexpr double half = 0.5;
     plan.performance = predict(plan.concurrency);
-    while (plan.performance.latency() > limit_ && plan.concurrency > 1 && !fixed_.concurrency) {
-      plan.concurrency = std::max<Count>(
-          1, static_cast<Count>(real(plan.concurrency) *
-                                std::min(least_cut, limit_ / plan.performance.latency())));
+    while ((plan.performance.latency() > limit_ || !plan.performance.meets(load_)) &&
+           plan.concurrency > 1 && !fixed_.concurrency) {
+      const double cut = std::min({least_cut, limit_ / plan.performance.latency(),
+                                   std::max(half, plan.performance.attainment / load_.share)});
+      plan.concurrency = as_concurrency(cut * real(plan.concurrency), plan.concurrency);
       plan.performance = predict(plan.concurrency);
     }
   }
 
-  /// Rates within about a percent count as equal, and then the quicker answer wins.
+  /// Overloads come last, and misses before them. Rates within about a percent count as equal, and
+  /// then the quicker answer wins.
   void rank() {
     constexpr double steps_in_a_factor_of_e = 100;
     std::ranges::stable_sort(plans_, {}, [&](const Plan& plan) {
-      const Seconds latency = plan.performance.latency();
-      return std::tuple(std::max(latency, limit_),
-                        -std::round(steps_in_a_factor_of_e * std::log(plan.performance.rate)),
-                        latency);
+      const Performance& found = plan.performance;
+      if (!found.keeps_up) return std::tuple(true, -found.saturation, 0.0, 0.0, 0.0);
+      const Seconds latency = found.latency();
+      return std::tuple(false, std::max(latency, limit_), -std::min(found.attainment, load_.share),
+                        -std::round(steps_in_a_factor_of_e * std::log(found.rate)), latency);
     });
   }
 
@@ -125,6 +188,7 @@ class DeploymentFinder {
   FixedDeployment fixed_ = declarations().in.deployment.read(point_);
   const ServingSide& side_;
   const Pipeline& pipeline_;
+  const Load& load_ = pipeline_.load;
   Bytes small_weights_;
   Seconds limit_;
   std::vector<std::unique_ptr<Generator>> generators_;
