@@ -49,6 +49,18 @@ double Flow::output_deviation() const {
   return std::sqrt(std::max(0.0, squares * count / (sum * sum) - 1));
 }
 
+double Flow::prompt_of_mean_token() const {
+  double tokens = 0;
+  double read = 0;
+  for (const std::vector<Call>& calls : questions) {
+    for (const Call& call : calls) {
+      tokens += call.output;
+      read += call.output * call.input;
+    }
+  }
+  return read / tokens;
+}
+
 /// Each round searches for the last one's answer, and its prompt has all that came before.
 Flow flow_of(const Recipe& recipe) {
   std::vector<Call> calls;

@@ -50,6 +50,8 @@ struct Flow {
   /// Of an LLM's call: the most that it holds, and the relative deviation of its answer.
   [[nodiscard]] double longest_context() const;
   [[nodiscard]] double output_deviation() const;
+  /// The prompt that the mean generated token follows: long answers count for more.
+  [[nodiscard]] double prompt_of_mean_token() const;
 };
 
 /// The choices that shape a flow.

@@ -62,36 +62,41 @@ std::unique_ptr<Generator> Generator::make(const ServingSide& side, const Point&
   made->scenario_ = serving::read_scenario(made->point_.point(), side.sources(), made->cluster_);
   made->scenario_.fleet.memory.cache -= small_model_bytes;
   if (real(made->scenario_.longest_context() + 1) < flow.longest_context()) return nullptr;
-  made->find_paces(flow);
+  made->find_paces(flow, declarations().in.load.read(point).rate.has_value());
   return made->paces_.empty() ? nullptr : std::move(made);
 }
 
 /// The calls become uniform lengths of the same means, in runs so long that their start is nothing.
-void Generator::find_paces(const Flow& flow) {
+/// Where long answers follow long prompts, decoding reads more than those means say. An open loop,
+/// which must know its saturation, has the same tokens in fewer and longer calls, that read as
+/// much.
+void Generator::find_paces(const Flow& flow, bool is_open_loop) {
   constexpr Count calls_for_each_client = 1000;
   const ByStage<Demand> demand = flow.demand();
   const double calls = demand[expand].calls + demand[generate].calls;
-  const double output = (demand[expand].output + demand[generate].output) / calls;
+  const double input = demand[expand].input + demand[generate].input;
+  mean_input_ = input / calls;
+  if (is_open_loop) merged_ = flow.prompt_of_mean_token() / mean_input_;
+  const double output = merged_ * (demand[expand].output + demand[generate].output) / calls;
   const double reach = std::min(1.0, flow.output_deviation() * std::numbers::sqrt3);
+  calls_ = scenario_.load.pattern;
+  calls_.input = std::llround((1 + reach) * merged_ * input / calls);
+  calls_.output = std::max<Count>(1, std::llround((1 + reach) * output));
+  calls_.spread = 2 * reach / (1 + reach);
   serving::Scenario loaded = scenario_;
-  serving::Pattern& pattern = loaded.load.pattern;
-  pattern.input =
-      std::llround((1 + reach) * (demand[expand].input + demand[generate].input) / calls);
-  pattern.output = std::llround((1 + reach) * output);
-  pattern.spread = 2 * reach / (1 + reach);
-
-  calls_ = pattern;
-  mean_input_ = (demand[expand].input + demand[generate].input) / calls;
+  loaded.load.pattern = calls_;
 
   const std::unique_ptr<serving::Predictor> closed_form = serving::make_closed_form(0);
   for (Count clients = 1; clients < 2 * scenario_.fleet.engine.max_sequences;
        clients += 1 + clients / 4) {
     loaded.load.clients = clients;
-    pattern.requests = calls_for_each_client * clients;
+    loaded.load.pattern.requests = calls_for_each_client * clients;
     const serving::Report report = closed_form->serve(loaded);
     if (report.completed == 0) return;
-    const Pace pace{real(clients) / (report.ttft.mean + (output - 1) * report.tpot.mean),
-                    report.ttft.mean, report.tpot.mean};
+    if (clients == 1)
+      longer_prefill_ = (report.ttft.mean - scenario_.front_end) * (1 - 1 / merged_);
+    const Pace pace{merged_ * real(clients) / (report.ttft.mean + (output - 1) * report.tpot.mean),
+                    report.ttft.mean - longer_prefill_, report.tpot.mean};
     if (paces_.empty() || pace.rate > saturation()) paces_.push_back(pace);
     if (report.limit != serving::Limit::none) return;
   }
@@ -112,12 +117,12 @@ Pace Generator::at_random(double rate, Count replicas) const {
   const double deviations = std::log(100) - 1;
   serving::Scenario loaded = scenario_;
   loaded.fleet.replicas *= replicas;
-  loaded.load = {.pattern = calls_, .is_steady = true, .rate = rate * real(replicas)};
+  loaded.load = {.pattern = calls_, .is_steady = true, .rate = rate / merged_ * real(replicas)};
   loaded.load.pattern.requests = serving::most_default_requests;
   if (!with_percentiles_->sustains(loaded)) return {rate, unbounded, unbounded};
   const serving::Report report = with_percentiles_->serve(loaded);
   return {.rate = rate,
-          .ttft = report.ttft.mean,
+          .ttft = report.ttft.mean - longer_prefill_,
           .tpot = report.tpot.mean,
           .ttft_deviation = std::max(0.0, report.ttft.p99 - report.ttft.mean) / deviations,
           .tpot_deviation = std::max(0.0, report.tpot.p99 - report.tpot.mean) / deviations};

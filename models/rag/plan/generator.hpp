@@ -58,7 +58,7 @@ class Generator {
   [[nodiscard]] Seconds idle_ttft(double input) const;
 
  private:
-  void find_paces(const Flow& flow);
+  void find_paces(const Flow& flow, bool is_open_loop);
 
   PointValues point_;
   serving::ClusterPlan cluster_;
@@ -66,6 +66,9 @@ class Generator {
   /// The flow's calls as `serving` sees them, and their mean prompt.
   serving::Pattern calls_;
   double mean_input_ = 0;
+  /// How many calls each of those stands for, and how much later its first token comes.
+  double merged_ = 1;
+  Seconds longer_prefill_ = 0;
   std::unique_ptr<serving::Predictor> with_percentiles_;
   /// For more and more clients, as long as the rate grows.
   std::vector<Pace> paces_;
