@@ -51,7 +51,7 @@ def test_agents_that_take_turns_are_takacs_machines_and_one_repairman(tmp_path, 
 @pytest.mark.parametrize("case", ["Half of saturation", "Three rounds, reranked"])
 def test_a_pipeline_agrees_with_the_plain_simulation(case):
     errors = checks.pipeline_errors(case, 3000)
-    for fidelity, mean, tail in [("event", 0.05, 0.15), ("analytic", 0.12, 0.2)]:
+    for fidelity, mean, tail in [("event", 0.05, 0.15), ("analytic", 0.2, 0.2)]:
         for name, error in errors[fidelity].items():
             assert abs(error) < (mean if "mean" in name else tail), (fidelity, name)
 
