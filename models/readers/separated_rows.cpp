@@ -4,8 +4,6 @@
 #include <map>
 #include <utility>
 
-#include <csv.h>
-
 #include "models/core/limits.hpp"
 #include "models/core/text.hpp"
 #include "models/readers/decode.hpp"
@@ -35,62 +33,80 @@ char find_separator(std::string_view text) {
   });
 }
 
-/// It is given a line at a time, so no exception has to pass through libcsv.
+/// Quotes are those of RFC 4180, but may have spaces around them.
 class RowSplitter {
  public:
-  explicit RowSplitter(const std::string& origin) : origin_(origin) {
-    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-    // libcsv would take a leading tab for padding, even where it is the separator.
-    csv_set_space_func(&parser_, [](unsigned char c) { return static_cast<int>(c == ' '); });
-  }
-  RowSplitter(const RowSplitter&) = delete;
-  RowSplitter& operator=(const RowSplitter&) = delete;
-  ~RowSplitter() { csv_free(&parser_); }
+  explicit RowSplitter(const std::string& origin) : origin_(origin) {}
 
-  void separate_by(char separator) {
-    csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-  }
+  void separate_by(char separator) { separator_ = separator; }
 
-  /// These give the row that has just ended, or null.
+  /// Gives the row that this line ends, or null if that is blank or goes on inside quotes.
   Table::Row* add(std::string_view line) {
     ++row_.line;
-    return ended(csv_parse(&parser_, line.data(), line.size(), on_cell, on_row, this) ==
-                 line.size());
+    if (line.ends_with('\n')) line.remove_suffix(1);
+    for (;;) {
+      if (const std::size_t start = line.find_first_not_of(' ');
+          !is_quoted_ && start != std::string_view::npos && line[start] == '"') {
+        is_quoted_ = true;
+        line.remove_prefix(start + 1);
+      }
+      const bool was_quoted = is_quoted_;
+      if (was_quoted && !read_past_closing_quote(line)) return nullptr;
+      const std::string_view bare = line.substr(0, line.find(separator_));
+      if ((was_quoted ? bare.find_first_not_of(' ') : bare.find('"')) != std::string_view::npos)
+        refuse_quote();
+      end_cell(was_quoted ? quoted_ : bare);
+      if (bare.size() == line.size()) return end_row();
+      line.remove_prefix(bare.size() + 1);
+    }
   }
-  Table::Row* finish() { return ended(csv_fini(&parser_, on_cell, on_row, this) == 0); }
+
+  void finish() const {
+    if (is_quoted_) refuse_quote();
+  }
 
  private:
-  static void on_cell(void* bytes, std::size_t size, void* self) {
-    auto& splitter = *static_cast<RowSplitter*>(self);
-    std::vector<std::string>& cells = splitter.row_.cells;
-    if (splitter.cells_ > most_columns) return;
-    if (splitter.cells_ == cells.size()) cells.emplace_back();
-    cells[splitter.cells_++] = trim({static_cast<const char*>(bytes), size});
+  /// False if the line ends first.
+  bool read_past_closing_quote(std::string_view& line) {
+    for (std::size_t quote = 0; (quote = line.find('"')) != std::string_view::npos;) {
+      quoted_ += line.substr(0, quote);
+      line.remove_prefix(quote + 1);
+      is_quoted_ = line.starts_with('"');
+      if (!is_quoted_) return true;
+      quoted_ += '"';
+      line.remove_prefix(1);
+    }
+    quoted_.append(line).push_back('\n');
+    if (quoted_.size() > largest_file_mib << 20) refuse_quote();
+    return false;
   }
 
-  static void on_row(int /*terminator*/, void* self) {
-    auto& splitter = *static_cast<RowSplitter*>(self);
-    splitter.row_.cells.resize(std::exchange(splitter.cells_, 0));
-    splitter.has_ended_ = !std::ranges::all_of(splitter.row_.cells, &std::string::empty);
-  }
-
-  Table::Row* ended(bool is_well_quoted) {
-    if (!is_well_quoted || csv_get_buffer_size(&parser_) > largest_file_mib << 20)
-      throw InputError(R"({}:{}: a quote is out of place; inside a quoted cell, write it as "")",
-                       origin_, row_.line);
-    if (!std::exchange(has_ended_, false)) return nullptr;
-    if (row_.cells.size() > most_columns)
+  void end_cell(std::string_view text) {
+    if (cells_ == most_columns)
       throw InputError("{}:{}: this row has over {} cells, the limit for a table", origin_,
                        row_.line, most_columns);
-    return &row_;
+    if (cells_ == row_.cells.size()) row_.cells.emplace_back();
+    row_.cells[cells_++] = trim(text);
+    quoted_.clear();
+  }
+
+  Table::Row* end_row() {
+    row_.cells.resize(std::exchange(cells_, 0));
+    return std::ranges::all_of(row_.cells, &std::string::empty) ? nullptr : &row_;
+  }
+
+  [[noreturn]] void refuse_quote() const {
+    throw InputError(R"({}:{}: a quote is out of place; inside a quoted cell, write it as "")",
+                     origin_, row_.line);
   }
 
   const std::string& origin_;
-  csv_parser parser_{};
+  char separator_ = ',';
   Table::Row row_{.line = 0};
   /// Of the row under way. Those of `row_` beyond them only lend their memory.
   std::size_t cells_ = 0;
-  bool has_ended_ = false;
+  bool is_quoted_ = false;
+  std::string quoted_;
 };
 
 }  // namespace
@@ -110,7 +126,7 @@ char for_each_separated_row(const StreamedFile& file,
       text.remove_prefix(length);
     }
   });
-  if (Table::Row* row = splitter.finish()) visit(*row);
+  splitter.finish();
   return separator;
 }
 
