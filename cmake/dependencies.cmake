@@ -1,19 +1,19 @@
 # Everything comes from the system, a cluster module, Spack or conda. Nothing is downloaded.
 
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)  # Boost is found by its own package.
+endif()
+
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Without this, <fmt/core.h> no longer declares fmt::format.
+  set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost REQUIRED)
 find_package(Threads REQUIRED)
-
-# libcsv ships neither a CMake package nor a pkg-config file.
-find_path(LIBCSV_INCLUDE_DIR csv.h REQUIRED)
-find_library(LIBCSV_LIBRARY csv REQUIRED)
-add_library(libcsv::libcsv UNKNOWN IMPORTED)
-set_target_properties(libcsv::libcsv PROPERTIES
-  IMPORTED_LOCATION "${LIBCSV_LIBRARY}"
-  INTERFACE_INCLUDE_DIRECTORIES "${LIBCSV_INCLUDE_DIR}")
 
 # Most builds of libyaml ship no CMake package, and the calculator does without pkg-config.
 find_path(LIBYAML_INCLUDE_DIR yaml.h REQUIRED)
