@@ -1,6 +1,6 @@
 isopleth_library(cli
-  SOURCES cli.cpp printer.cpp row_stream.cpp row_text.cpp table_layout.cpp commands/catalog.cpp
-          commands/eval.cpp commands/launch.cpp commands/llm.cpp commands/model_command.cpp
+  SOURCES cli.cpp completion.cpp printer.cpp row_stream.cpp row_text.cpp table_layout.cpp
+          commands/catalog.cpp commands/eval.cpp commands/launch.cpp commands/llm.cpp commands/model_command.cpp
           commands/models.cpp
   PUBLIC isopleth::core
   PRIVATE isopleth::api CLI11::CLI11 Threads::Threads)

@@ -9,6 +9,7 @@
 
 #include "api/reference.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
 
@@ -24,56 +25,6 @@ namespace cli {
 namespace {
 
 enum class ExitCode { done = 0, failure = 1, bad_input = 2, outside_tolerance = 3, resumable = 75 };
-
-struct Command {
-  const char* name;
-  const char* summary;
-  std::function<Action(Arguments&)> declare;
-};
-
-std::vector<Command> commands_for(const Catalog& catalog) {
-  std::vector<Command> commands = {
-#ifndef ISOPLETH_CALCULATOR
-      {"recommend", "Find the best plan for an LLM and its GPUs, with the command that starts it",
-       recommend_command},
-#endif
-      {"eval", "Explain one point of a model, or evaluate a table of points", eval_command},
-      {"launch", "Print the command that starts a plan in its framework or engine", launch_command},
-#ifndef ISOPLETH_CALCULATOR
-      {"run", "Run a sweep into a cube, on all cores or all MPI ranks; run again, it resumes",
-       run_command},
-      {"validate", "Run a sweep at both fidelities, and report where they differ",
-       validate_command},
-      {"search", "Find a Pareto front within a budget of expensive evaluations", search_command},
-      {"submit", "Submit a run, a validate or a search to Slurm, to come back until it is done",
-       submit_command},
-      {"assemble", "Write what an unfinished run has so far as a cube", assemble_command},
-      {"plan", "Check a sweep, and estimate its time and disk", plan_command},
-      {"info", "Show a cube's axes, counts and provenance, or an unfinished run's", info_command},
-      {"best", "Find the best cells of a cube", best_command},
-      {"pareto", "Find the cells that no other beats in two or more goals", pareto_command},
-      {"regimes", "Find where the bottleneck, feasibility or plan changes along an axis",
-       regimes_command},
-      {"scaling", "Show diminishing returns along an axis", scaling_command},
-      {"sensitivity", "Rank the axes by how far they move a metric", sensitivity_command},
-      {"atlas", "Write one HTML page to explore a cube, which works offline", atlas_command},
-      {"export", "Print a cube's cells as rows", export_command},
-      {"suggest", "Pick the small runs whose measurement would most narrow a sweep's answer",
-       suggest_command},
-      {"calibrate", "Fit a profile to measured runs and nccl-tests logs", calibrate_command},
-#endif
-      {"models", "List the models, or one model's parameters and metrics", models_command},
-      {"catalog", "List the built-in GPUs, LLMs or profiles", catalog_command},
-      {"llm", "Count an LLM's parameters and KV cache", llm_command},
-  };
-  for (const api::OfferedCommand& offered : api::model_commands(catalog)) {
-    const ModelCommand& command = *offered.command;
-    commands.push_back({command.name, command.summary, [&command](Arguments& arguments) {
-                          return model_command(arguments, command);
-                        }});
-  }
-  return commands;
-}
 
 class Cli11Arguments final : public Arguments {
  public:
@@ -142,6 +93,10 @@ ExitCode exit_code_of(const Texts& words, const Catalog& catalog) {
       return ExitCode::done;
     }
 #endif
+    if (!words.empty() && words.front() == completion_argument) {
+      print_completions(std::cout, {words.begin() + 1, words.end()}, catalog);
+      return ExitCode::done;
+    }
     const Answer answer = run_words(words, {.catalog = catalog, .notify = tell});
     if (answer.ending == Answer::Ending::done) return ExitCode::done;
     tell("isopleth: " + answer.why);
@@ -159,6 +114,50 @@ ExitCode exit_code_of(const Texts& words, const Catalog& catalog) {
 
 }  // namespace
 
+std::vector<Command> commands_for(const Catalog& catalog) {
+  std::vector<Command> commands = {
+#ifndef ISOPLETH_CALCULATOR
+      {"recommend", "Find the best plan for an LLM and its GPUs, with the command that starts it",
+       recommend_command},
+#endif
+      {"eval", "Explain one point of a model, or evaluate a table of points", eval_command},
+      {"launch", "Print the command that starts a plan in its framework or engine", launch_command},
+#ifndef ISOPLETH_CALCULATOR
+      {"run", "Run a sweep into a cube, on all cores or all MPI ranks; run again, it resumes",
+       run_command},
+      {"validate", "Run a sweep at both fidelities, and report where they differ",
+       validate_command},
+      {"search", "Find a Pareto front within a budget of expensive evaluations", search_command},
+      {"submit", "Submit a run, a validate or a search to Slurm, to come back until it is done",
+       submit_command},
+      {"assemble", "Write what an unfinished run has so far as a cube", assemble_command},
+      {"plan", "Check a sweep, and estimate its time and disk", plan_command},
+      {"info", "Show a cube's axes, counts and provenance, or an unfinished run's", info_command},
+      {"best", "Find the best cells of a cube", best_command},
+      {"pareto", "Find the cells that no other beats in two or more goals", pareto_command},
+      {"regimes", "Find where the bottleneck, feasibility or plan changes along an axis",
+       regimes_command},
+      {"scaling", "Show diminishing returns along an axis", scaling_command},
+      {"sensitivity", "Rank the axes by how far they move a metric", sensitivity_command},
+      {"atlas", "Write one HTML page to explore a cube, which works offline", atlas_command},
+      {"export", "Print a cube's cells as rows", export_command},
+      {"suggest", "Pick the small runs whose measurement would most narrow a sweep's answer",
+       suggest_command},
+      {"calibrate", "Fit a profile to measured runs and nccl-tests logs", calibrate_command},
+#endif
+      {"models", "List the models, or one model's parameters and metrics", models_command},
+      {"catalog", "List the built-in GPUs, LLMs or profiles", catalog_command},
+      {"llm", "Count an LLM's parameters and KV cache", llm_command},
+  };
+  for (const api::OfferedCommand& offered : api::model_commands(catalog)) {
+    const ModelCommand& command = *offered.command;
+    commands.push_back({command.name, command.summary, [&command](Arguments& arguments) {
+                          return model_command(arguments, command);
+                        }});
+  }
+  return commands;
+}
+
 Answer run_words(const Texts& words, const Context& context,
                  std::function<void(const RunRequest&)> instead_of_running) {
   const std::vector<Command> commands = commands_for(context.catalog);
@@ -175,8 +174,7 @@ Answer run_words(const Texts& words, const Context& context,
   for (const Command& command : commands) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary);
     const Action action = command.declare(arguments.emplace_back(parser));
-    const auto* own_format =
-        &arguments.back().optional("--format", "table|csv|json", "How to print the results");
+    const auto* own_format = &declare_format(arguments.back());
     parser.callback([&chosen, &format, action, own_format] {
       chosen = action;
       format = own_format;

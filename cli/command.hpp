@@ -40,6 +40,19 @@ struct Invocation {
 
 using Action = std::function<Answer(Invocation&)>;
 
+struct Command {
+  const char* name;
+  const char* summary;
+  std::function<Action(Arguments&)> declare;
+};
+
+std::vector<Command> commands_for(const Catalog& catalog);
+
+/// The option that every command has.
+inline const Text& declare_format(Arguments& arguments) {
+  return arguments.optional("--format", "table|csv|json", "How to print the results");
+}
+
 /// Parses and runs a command line, without the program's name. Gives how it ended.
 Answer run_words(const Texts& words, const Context& context,
                  std::function<void(const RunRequest&)> instead_of_running = {});

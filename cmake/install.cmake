@@ -22,6 +22,21 @@ install(FILES cmake/dependencies.cmake "${PROJECT_BINARY_DIR}/package/isopleth-c
               "${PROJECT_BINARY_DIR}/package/isopleth-config-version.cmake"
         DESTINATION "${package_folder}")
 
+set(ISOPLETH_INSTALL_PYTHONDIR "" CACHE STRING "The site-packages to install the Python package in, if any")
+if(ISOPLETH_INSTALL_PYTHONDIR AND TARGET isopleth_python)
+  set_target_properties(isopleth_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS isopleth_python DESTINATION "${ISOPLETH_INSTALL_PYTHONDIR}/isopleth")
+  install(DIRECTORY python/isopleth DESTINATION "${ISOPLETH_INSTALL_PYTHONDIR}" PATTERN __pycache__ EXCLUDE)
+endif()
+
+function(install_completion shell folder name)
+  install(FILES packaging/completion/isopleth.${shell} DESTINATION "${CMAKE_INSTALL_DATADIR}/${folder}"
+          RENAME ${name})
+endfunction()
+install_completion(bash bash-completion/completions isopleth)
+install_completion(zsh zsh/site-functions _isopleth)
+install_completion(fish fish/vendor_completions.d isopleth.fish)
+
 install(DIRECTORY sweeps/examples/ examples/own_model slurm/examples/
         DESTINATION "${CMAKE_INSTALL_DATADIR}/isopleth/examples" PATTERN __pycache__ EXCLUDE)
 install(FILES README.md SKILL.md CHANGELOG.md TYPE DOC)
@@ -36,6 +51,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # What find_package(isopleth) looks for.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, pkg-config, libopenmpi-dev, libhdf5-dev, \
-libboost-serialization-dev, libcli11-dev, libtomlplusplus-dev, nlohmann-json3-dev, libcsv-dev, \
+libboost-serialization-dev, libcli11-dev, libtomlplusplus-dev, nlohmann-json3-dev, \
 libyaml-dev, libfmt-dev, libmuparser-dev, libdeflate-dev, libssl-dev, libeigen3-dev, libhwy-dev")
 include(CPack)

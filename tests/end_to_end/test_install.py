@@ -22,6 +22,7 @@ def assert_stands_alone(prefix, folder):
     shell(prefix / "bin" / "isopleth", "run", sweep, "-o", "c.h5", cwd=folder)
     shell(prefix / "bin" / "isopleth", "atlas", "c.h5", "-o", "page.html", cwd=folder)
     assert "Plotly" in (folder / "page.html").read_text()
+    assert "--complete" in (prefix / "share/bash-completion/completions/isopleth").read_text()
 
 
 def test_a_model_of_ones_own_builds_against_a_moved_prefix_and_gets_every_command(tmp_path):
