@@ -1,0 +1,3 @@
+repo:
+  namespace: isopleth
+  api: v2.0
