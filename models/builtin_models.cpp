@@ -11,9 +11,15 @@
 namespace isopleth {
 
 Catalog builtin_models() {
-  return {
-      training_model(),  serving_model(),          floor_model(),   rag_model(), attention_model(),
-      race_time_model(), race_variability_model(), external_model()};
+  return {training_model(),
+          serving_model(),
+          floor_model(),
+          rag_model(),
+          attention_model(),
+          race_time_model(),
+          race_variability_model(),
+          race_progress_model(),
+          external_model()};
 }
 
 }  // namespace isopleth

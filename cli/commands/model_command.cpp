@@ -4,7 +4,6 @@
 namespace isopleth::cli {
 
 Action model_command(Arguments& arguments, const ModelCommand& command) {
-  const auto& assignments = arguments.repeated("VALUES", "NAME=VALUE", command.help_for_values);
   std::map<std::string, std::function<Text()>> options;
   for (const auto& [names, placeholder, help, is_required] : command.options) {
     std::function<Text()>& value = options[split(names, ",").back()];
@@ -14,6 +13,8 @@ Action model_command(Arguments& arguments, const ModelCommand& command) {
       value = [&text = arguments.optional(names, placeholder, help)] { return text; };
     }
   }
+  // After the command's own positional arguments, since it takes all that are left.
+  const auto& assignments = arguments.repeated("VALUES", "NAME=VALUE", command.help_for_values);
   return [&, options](Invocation& call) {
     std::map<std::string, std::string> given;
     for (const auto& [name, value] : options) {

@@ -101,7 +101,7 @@ Coefficients CoefficientKeys::at(const Point& point, Gender gender) const {
   return {.method = point[method],
           .heat_k = point[heat_k],
           .heat_threshold_f = point[heat_threshold],
-          .riegel_b = point.value_or(riegel_b, ByGender{1.055, 1.08}[gender]),
+          .riegel_b = point.value_or(riegel_b, usual_riegel_b[gender]),
           .gain_base = point[gain_base],
           .loss_base = point[loss_base],
           .wind_cap = point[wind_cap]};

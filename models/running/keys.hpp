@@ -1,4 +1,4 @@
-// The parameters that both running models, and a table of results, have in common.
+// The parameters that the running models, and a table of results, have in common.
 #pragma once
 
 #include "models/core/parameter_group.hpp"

@@ -36,7 +36,7 @@ inline constexpr auto reference_names =
                            {Reference::indoor_flat, "indoor_flat"},
                            {Reference::outdoor_flat_400m, "outdoor_flat_400m"}});
 
-/// The second mends the faults that docs/guides/standardise-race-times.md lists.
+/// The second mends the faults that README.md lists.
 enum class Method { published, corrected };
 inline constexpr auto method_names =
     enum_names<Method>({{Method::published, "published"}, {Method::corrected, "corrected"}});
@@ -47,6 +47,11 @@ struct ByGender {
 
   constexpr double operator[](Gender gender) const { return gender == Gender::men ? men : women; }
 };
+
+inline constexpr ByGender usual_riegel_b{1.055, 1.08};
+
+/// Of an athlete, a meet or a result.
+inline constexpr double largest_id = 1e15;
 
 struct Race {
   Sport sport = Sport::xc;

@@ -2,9 +2,7 @@
 #include <numeric>
 
 #include "models/core/formula_model.hpp"
-#include "models/core/text.hpp"
-#include "models/running/keys.hpp"
-#include "models/running/results.hpp"
+#include "models/running/cross_country.hpp"
 #include "models/running/running.hpp"
 
 namespace isopleth {
@@ -46,29 +44,15 @@ struct RaceVariability {
            {InfeasibleSeasons::no_variability, {"no_variability", "the raw times do not vary"}}}),
       .assumptions = method_assumptions()};
 
-  Key<bool> step(const char* name, const char* meaning) {
-    return spec.add<bool>({.name = name, .meaning = meaning, .fallback = "true", .group = "Steps"});
-  }
-
-  Key<std::size_t> results =
-      spec.add<std::size_t>({.name = "results", .meaning = "A table of results"});
+  Key<std::size_t> results = spec.add<std::size_t>(results_parameter());
   Key<Gender> gender = spec.add<Gender>(gender_parameter());
-  Key<double> target = spec.add<double>(distance_parameter("target_m", "The distance to convert to",
-                                                           "8000 for men and 6000 for women"));
   Key<Count> least_meets =
       spec.add<Count>({.name = "min_meets",
                        .meaning = "Different meets in a year, for an athlete to count",
                        .minimum = 2,
                        .maximum = 1000,
                        .fallback = "3"});
-  Key<bool> with_nationals = spec.add<bool>({.name = "include_nationals",
-                                             .meaning = "Whether national championships count",
-                                             .fallback = "false"});
-  Key<bool> use_heat = step("use_heat", "Adjust for temperature and dew point");
-  Key<bool> use_grade = step("use_grade", "Adjust for hills");
-  Key<bool> use_altitude = step("use_altitude", "Adjust for altitude");
-  Key<bool> use_length = step("use_length", "Take a course's measured length into account");
-  CoefficientKeys coefficients{spec};
+  CrossCountryKeys steps{spec, /*nationals_count=*/false};
 
   MetricKey headline(const char* name, const char* unit, const char* meaning) {
     return spec.add_metric({.name = name, .meaning = meaning, .unit = unit, .headline = true});
@@ -89,31 +73,18 @@ struct RaceVariability {
   std::vector<std::shared_ptr<const Results>> tables;
   Altitudes altitudes;
 
-  void load(std::size_t /*parameter*/, const InputFile& file) {
-    tables.push_back(std::make_shared<const Results>(parse_results(file)));
-  }
-
-  [[nodiscard]] Metres target_at(const Point& point) const {
-    return point.value_or(target, ByGender{8000, 6000}[point[gender]]);
-  }
-
-  /// In cross country every step is a factor.
-  double factor_for(Race race, const Point& point) {
-    race.target = target_at(point);
-    if (!point[use_heat]) race.temperature_f = no_value;
-    if (!point[use_grade]) race.gain = race.loss = no_value;
-    if (!point[use_altitude]) race.altitude = no_value;
-    if (!point[use_length]) race.actual = no_value;
-    return adjustments_for(race, coefficients.at(point, race.gender), altitudes).applied_to(1);
+  void load(std::size_t /*parameter*/, const std::string& path, const std::filesystem::path& folder,
+            InputFiles& files) {
+    tables.push_back(std::make_shared<const Results>(read_results(folder / path, files)));
   }
 
   void evaluate(const Point& point, Outcome& outcome) {
     const Results& table = *tables.at(point[results]);
     std::vector<double> factors(table.races.size());
     std::ranges::transform(table.races, factors.begin(), [&](const Race& race) {
-      return race.gender == point[gender] ? factor_for(race, point) : 1;
+      return race.gender == point[gender] ? steps.factor_for(race, point, altitudes) : 1;
     });
-    if (!std::ranges::all_of(factors, [](double factor) { return factor > 0 && factor < 1e30; }))
+    if (!std::ranges::all_of(factors, is_usable))
       return outcome.rule_out(InfeasibleSeasons::adjustments);
 
     std::vector<double> times, standardised, raw_deviations, deviations, spreads;
@@ -124,7 +95,7 @@ struct RaceVariability {
       Count meets = 0;
       const Result* last = nullptr;
       for (const Result& result : season.results) {
-        if (result.is_national && !point[with_nationals]) continue;
+        if (!steps.counts(point, result)) continue;
         if (last == nullptr || last->meet != result.meet) ++meets;
         last = &result;
         times.push_back(result.time);
@@ -145,17 +116,7 @@ struct RaceVariability {
   }
 
   [[nodiscard]] Explanation explain(const Point& point) const {
-    Explanation result;
-    result.follow(target, target_at(point));
-    result.follow(coefficients.riegel_b, coefficients.at(point, point[gender]).riegel_b);
-    result.moot_if(true, "cross country has no wind step", coefficients.wind_cap);
-    result.moot_if(!point[use_heat], "use_heat is off", coefficients.heat_k,
-                   coefficients.heat_threshold);
-    result.moot_if(!point[use_grade], "use_grade is off", coefficients.gain_base,
-                   coefficients.loss_base);
-    const std::vector<std::string>& unread = tables.at(point[results])->unread_columns;
-    result.note_if(!unread.empty(), "These columns of the results are not read: {}.",
-                   join(unread, ", "));
+    Explanation result = steps.explain(point, point[gender], *tables.at(point[results]));
     result.note_if(
         true,
         "Raw times mix race distances, so converting them accounts for much of the reduction.");

@@ -8,6 +8,8 @@
 #include "models/readers/json_rows.hpp"
 #include "models/readers/timestamp.hpp"
 #include "models/running/keys.hpp"
+#include "models/running/notation.hpp"
+#include "models/running/release.hpp"
 
 namespace isopleth::running {
 namespace {
@@ -55,9 +57,49 @@ std::size_t number_of(std::unordered_map<std::string, std::size_t>& seen, const 
   return seen.try_emplace(text, seen.size()).first->second;
 }
 
+/// Gathers results into seasons, with each meet, date and set of conditions once.
+class Grouping {
+ public:
+  struct Entry {
+    std::string athlete, meet, date;
+    Seconds time;
+    bool is_national;
+  };
+
+  /// Results with the same `conditions` share the race that `describe` gives for the first.
+  template <class Describe>
+  void add(const Entry& entry, const std::string& conditions, Describe describe) {
+    const std::size_t race = number_of(races_, conditions);
+    if (race == found.races.size()) found.races.push_back(describe());
+    const Race& own = found.races[race];
+    if (const double speed = own.distance / entry.time; !(speed >= slowest && speed <= fastest))
+      throw InputError(
+          "nobody runs {:.0f} m in {}; a spreadsheet may have turned 27:30 into 27:30:00",
+          own.distance, clock_time(entry.time));
+
+    const int year = year_of(entry.date);
+    const std::size_t season = number_of(
+        seasons_,
+        fmt::format("{} {} {}", year, static_cast<int>(own.gender), lower_case(entry.athlete)));
+    if (season == found.seasons.size())
+      found.seasons.push_back({entry.athlete, year, own.gender, {}});
+    const std::size_t meet_number = number_of(meets_, lower_case(entry.meet));
+    if (meet_number == found.meets.size()) found.meets.push_back(entry.meet);
+    const std::size_t date_number = number_of(dates_, entry.date);
+    if (date_number == found.dates.size()) found.dates.push_back(entry.date);
+    found.seasons[season].results.push_back(
+        {entry.time, race, meet_number, date_number, entry.is_national});
+  }
+
+  Results found;
+
+ private:
+  std::unordered_map<std::string, std::size_t> races_, seasons_, meets_, dates_;
+};
+
 class ResultsReader {
  public:
-  explicit ResultsReader(const Table& table) : table_(table) {
+  ResultsReader(const Table& table, Grouping& grouping) : table_(table), grouping_(grouping) {
     for (const Parameter& field : fields_)
       columns_.push_back(index_named(table.columns, field.name));
     if (!columns_[reported]) columns_[reported] = index_named(table.columns, "distance_m");
@@ -80,24 +122,10 @@ class ResultsReader {
     }
     key_.clear();
     for (std::size_t field = gender; field <= pressure; ++field) (key_ += text(row, field)) += '\n';
-    const std::size_t race = number_of(races_, key_);
-    if (race == found.races.size()) found.races.push_back(race_in(row));
-
-    if (const double speed = found.races[race].distance / value(row, time);
-        speed < slowest || speed > fastest)
-      throw InputError("nobody runs {} in {}; a spreadsheet may have turned 27:30 into 27:30:00",
-                       text(row, reported), text(row, time));
-    const Gender own = found.races[race].gender;
-    key_ = fmt::format("{} {} {}", year_of(text(row, date)), static_cast<int>(own),
-                       lower_case(text(row, athlete)));
-    const std::size_t season = number_of(seasons_, key_);
-    if (season == found.seasons.size()) found.seasons.push_back({own, {}});
-    found.seasons[season].results.push_back({value(row, time), race,
-                                             number_of(meets_, lower_case(text(row, meet))),
-                                             value(row, nationals) == 1});
+    grouping_.add({std::string(text(row, athlete)), std::string(text(row, meet)),
+                   std::string(text(row, date)), value(row, time), value(row, nationals) == 1},
+                  key_, [&] { return race_in(row); });
   }
-
-  Results found;
 
  private:
   /// A column that begins like a condition that is missing is most likely meant for it.
@@ -108,7 +136,7 @@ class ResultsReader {
         throw InputError("the column {} would not be read; rename it to {}, or remove it", name,
                          fields_[field].name);
     }
-    found.unread_columns.push_back(name);
+    grouping_.found.unread_columns.push_back(name);
   }
 
   [[nodiscard]] std::string_view text(const Table::Row& row, std::size_t field) const {
@@ -134,22 +162,45 @@ class ResultsReader {
   }
 
   const Table& table_;
+  Grouping& grouping_;
   std::vector<Parameter> fields_ = declare_fields();
   std::vector<std::optional<std::size_t>> columns_;
-  std::unordered_map<std::string, std::size_t> races_, seasons_, meets_;
   std::string key_;
 };
 
+void add_table(const InputFile& file, Grouping& grouping) {
+  const Table table = parse_rows(file);
+  ResultsReader reader = at(file.origin, [&] { return ResultsReader(table, grouping); });
+  for_each_row(table, file.origin, [&](const Table::Row& row) { reader.add(row); });
+}
+
+void add_release(const Release& release, Grouping& grouping) {
+  release.results.for_each([&](const Table::Row& row) {
+    const auto result = release.join(release.results, row);
+    if (!result) return;
+    if (!result->has_course) ++grouping.found.without_course;
+    grouping.add(
+        {std::to_string(result->athlete), std::to_string(result->meet), result->date, result->time,
+         result->is_national},
+        fmt::format("{} {} {} {}", result->meet, result->event,
+                    static_cast<int>(result->race.gender), release.results.text(row, "event_type")),
+        [&] { return result->race; });
+  });
+}
+
 }  // namespace
 
-Results parse_results(const InputFile& file) {
-  const Table table = parse_rows(file);
-  ResultsReader reader = at(file.origin, [&] { return ResultsReader(table); });
-  for_each_row(table, file.origin, [&](const Table::Row& row) { reader.add(row); });
-  for (Season& season : reader.found.seasons)
+Results read_results(const std::filesystem::path& path, InputFiles& files) {
+  Grouping grouping;
+  if (Release::is_at(path, files)) {
+    add_release(Release(path, files), grouping);
+  } else {
+    add_table(files.read(path), grouping);
+  }
+  for (Season& season : grouping.found.seasons)
     std::ranges::sort(season.results, {},
                       [](const Result& one) { return std::pair(one.meet, one.time); });
-  return std::move(reader.found);
+  return std::move(grouping.found);
 }
 
 }  // namespace isopleth::running

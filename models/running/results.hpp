@@ -1,4 +1,4 @@
-// A table of cross-country results, grouped by athlete and calendar year.
+// Cross-country results, grouped by athlete and calendar year.
 #pragma once
 
 #include <string>
@@ -11,13 +11,14 @@ namespace isopleth::running {
 
 struct Result {
   Seconds time;
-  /// Its place in `races`.
-  std::size_t race;
-  std::size_t meet;
+  /// Their places in `races`, `meets` and `dates`.
+  std::size_t race, meet, date;
   bool is_national;
 };
 
 struct Season {
+  std::string athlete;
+  int year;
   Gender gender;
   /// In the order of their meets.
   std::vector<Result> results;
@@ -27,9 +28,12 @@ struct Results {
   /// Each set of conditions once; there are far fewer than results.
   std::vector<Race> races;
   std::vector<Season> seasons;
-  std::vector<std::string> unread_columns;
+  std::vector<std::string> meets, dates, unread_columns;
+  /// How many results of a release have no record of their course.
+  Count without_course = 0;
 };
 
-Results parse_results(const InputFile& file);
+/// From a single table, or from the folder of a release.
+Results read_results(const std::filesystem::path& path, InputFiles& files);
 
 }  // namespace isopleth::running

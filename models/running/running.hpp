@@ -7,5 +7,6 @@ namespace isopleth {
 
 CatalogEntry race_time_model();
 CatalogEntry race_variability_model();
+CatalogEntry race_progress_model();
 
 }  // namespace isopleth

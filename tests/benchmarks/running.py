@@ -9,6 +9,7 @@ from program import SHARED, ask, children_cpu_seconds, read_table, rewrite, tabl
 
 MEASURED = SHARED / "measured" / "running"
 RESULTS = MEASURED / "xc_results.csv"
+RELEASE = SHARED / "inputs" / "nrcd_v1"
 # Results that the package standardises in a CPU-second, on an AMD Zen 3.
 REFERENCE_RATE = 5000
 STEPS: dict[str, list[str]] = {
@@ -23,9 +24,33 @@ def cpu_seconds(*args: object) -> float:
     return children_cpu_seconds() - before
 
 
-def reduction(gender: str, steps: list[str]) -> str:
-    answer = ask("eval", "race_variability", f"results={RESULTS}", f"gender={gender}", *steps)
+def reduction(gender: str, steps: list[str], results: Path = RESULTS) -> str:
+    answer = ask("eval", "race_variability", f"results={results}", f"gender={gender}", *steps)
     return f"{answer['reduction_percent']:.2f}%"
+
+
+def improvements() -> str:
+    """Means over the release's athletes, with their standard errors."""
+    with tempfile.TemporaryDirectory() as folder:
+        sweep, cube = Path(folder) / "sweep.toml", Path(folder) / "cube.h5"
+        last = max(int(row["athlete_id"]) for row in read_table(RELEASE / "athlete.csv"))
+        sweep.write_text(f"model = 'race_progress'\nfixed.results = '{RELEASE}'\n[axes]\n"
+                         "gender = ['F', 'M']\ninclude_nationals = [true, false]\n"
+                         f"athlete = {{ from = 1, to = {last}, step = 1 }}")
+        ask("run", sweep, "-o", cube)
+        cells = ask("export", cube, "--where", "races > 1")
+
+    def mean(metric: str, gender: str, nationals: bool) -> str:
+        values = [cell[metric] for cell in cells if cell[metric] is not None
+                  and (cell["gender"], cell["include_nationals"]) == (gender, nationals)]
+        error = statistics.stdev(values) / len(values) ** 0.5
+        return f"{statistics.mean(values):.2f} ± {error:.2f} ({len(values):,})"
+
+    return table(["Mean ± standard error (athletes)", "Nationals", "Women", "Men"], [
+        [f"`{metric}`", "with" if nationals else "without",
+         mean(metric, "F", nationals), mean(metric, "M", nationals)]
+        for metric in ("season_improvement_percent", "season_trend_s", "yearly_improvement_percent")
+        for nationals in (True, False)])
 
 
 def main() -> None:
@@ -36,6 +61,8 @@ def main() -> None:
     worst = max(abs(row["standard_time_s"] / row["expected_standard_time_s"] - 1) for row in cases)
     reductions = [[name, reduction("F", steps), reduction("M", steps)]
                   for name, steps in STEPS.items()]
+    reductions.append(["Published, from the release folder",
+                       *(reduction(gender, [], RELEASE) for gender in "FM")])
 
     rows = len(read_table(RESULTS))
     with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +78,7 @@ def main() -> None:
         ("Both genders once, start-up and reading included", once), (f"{CELLS:,} cells", swept)]]
     rewrite("accuracy.md", {"races": "\n\n".join([
         f"All {len(cases)} cases from the package agree to {worst:.0e}.",
-        table(["Reduction", "Women", "Men"], reductions)])})
+        table(["Reduction", "Women", "Men"], reductions)]), "race progress": improvements()})
     rewrite("speed.md", {"race speed": table(
         [f"A sweep of {rows:,} results", "Results a CPU-second",
          f"Times the package's {REFERENCE_RATE:,}"], speeds)})

@@ -151,6 +151,10 @@ const std::vector<ModelCase>& model_cases() {
       {.model = "race_variability",
        .points = {"results=results gender=M"},
        .values = "results=other_results target_m=5k riegel_b=1.2",
+       .always_moot = "wind_cap_mps"},
+      {.model = "race_progress",
+       .points = {"results=careers athlete=1"},
+       .values = "results=other_results athlete=2 target_m=5k riegel_b=1.2",
        .always_moot = "wind_cap_mps"}};
   return all;
 }
@@ -181,6 +185,8 @@ InputFiles::Snapshot case_files() {
        "memory = '64 GB'\nfast_memory = '1 MiB'\nmemory_bandwidth = '9 GB/s'\nfast_bandwidth = '50 "
        "GB/s'\nfp64_gflops = 40\nfp32_gflops = 80"},
       {"results", results},
+      {"careers",
+       results + "1,M,6,2025-10-01,0,1450,8000,,,,,,\n2,M,1,2024-09-01,0,1600,8000,,,,,,\n"},
       {"other_results", results + "1,M,5,2024-10-01,0,1600,8000,,,,,,\n"}};
   for (const int terabytes : {1, 2, 3, 8}) {
     files[fmt::format("hbm{}", terabytes)] = fmt::format(
