@@ -1,8 +1,8 @@
 isopleth_library(analysis
   SOURCES agreement.cpp best.cpp circumstances.cpp crossings.cpp dominance.cpp draw_distinct.cpp
-          eval_command.cpp goal.cpp line_sorter.cpp lines.cpp near_ties.cpp pareto.cpp
-          plan_points.cpp range_ends.cpp readers.cpp regimes.cpp regret.cpp relay.cpp replay.cpp
-          requirement.cpp rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp
+          eval_command.cpp goal.cpp line_sorter.cpp lines.cpp near_ties.cpp ordered_pool.cpp
+          pareto.cpp plan_points.cpp range_ends.cpp readers.cpp regimes.cpp regret.cpp
+          replay.cpp requirement.cpp rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp
           tally.cpp atlas/atlas.cpp atlas/contenders.cpp atlas/details.cpp
           atlas/fleet.cpp atlas/limits.cpp atlas/page_data.cpp atlas/recommendation.cpp
           atlas/sample.cpp atlas/situations.cpp calibration/calibrate.cpp

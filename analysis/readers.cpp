@@ -14,11 +14,11 @@ std::vector<Score> scores_on(Scan& scan, const std::vector<Goal>& goals) {
 }
 
 /// Steps of this length, round and round, reach each of `count` places once and spread evenly.
-Index golden_leap(Index count) {
+Index scattering_stride(Index count) {
   if (count > std::numeric_limits<std::uint32_t>::max()) return 1;  // Products would overflow.
-  auto leap = static_cast<Index>(static_cast<double>(count) / std::numbers::phi);
-  while (std::gcd(leap, count) != 1) ++leap;
-  return leap;
+  auto stride = static_cast<Index>(static_cast<double>(count) / std::numbers::phi);
+  while (std::gcd(stride, count) != 1) ++stride;
+  return stride;
 }
 
 }  // namespace
@@ -32,18 +32,18 @@ BoxReaders::BoxReaders(const Scan& scan, std::vector<Goal> goals, std::vector<st
       goals_(std::move(goals)),
       where_(std::move(where)),
       tiles_(scan.tiles()),
-      leap_(golden_leap(tiles_.size())) {
-  enlist(1);
+      stride_(scattering_stride(tiles_.size())) {
+  pool_for(1);
 }
 
-Relay BoxReaders::enlist(Index items) {
-  const Relay relay{.threads = std::clamp<Index>(items, 1, scan_.budget().threads)};
-  while (readers_.size() < relay.threads) readers_.emplace_back(scan_, goals_, where_);
-  return relay;
+OrderedPool BoxReaders::pool_for(Index items) {
+  const OrderedPool pool{.threads = std::clamp<Index>(items, 1, scan_.budget().threads)};
+  while (readers_.size() < pool.threads) readers_.emplace_back(scan_, goals_, where_);
+  return pool;
 }
 
 Box BoxReaders::scattered_tile(Index item) const {
-  return moved(tiles_.box(item * leap_ % tiles_.size()), scan_.region().origin);
+  return moved(tiles_.box(item * stride_ % tiles_.size()), scan_.region().origin);
 }
 
 Tally BoxReaders::tally() const {

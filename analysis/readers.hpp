@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "analysis/goal.hpp"
-#include "analysis/relay.hpp"
+#include "analysis/ordered_pool.hpp"
 #include "analysis/tally.hpp"
 
 namespace isopleth {
@@ -29,13 +29,13 @@ class BoxReaders {
   /// thread; and then `take(item, Digest&)` on this one, in order. Digests are reused as they are.
   template <class Digest, class BoxOf, class Digester, class Taker>
   void read(Index items, BoxOf box_of, Digester digest, Taker take) {
-    const Relay relay = enlist(items);
-    std::vector<Digest> digests(relay.slots());
+    const OrderedPool pool = pool_for(items);
+    std::vector<Digest> digests(pool.slots());
     const auto prepare = [&](std::size_t thread, Index item) {
       readers_[thread].scan.load(box_of(item));
       digest(readers_[thread], item, digests[item % digests.size()]);
     };
-    relay.run(items, prepare, [&](Index item) {
+    pool.run(items, prepare, [&](Index item) {
       scan_.cube().allow_stop();
       take(item, digests[item % digests.size()]);
     });
@@ -55,14 +55,14 @@ class BoxReaders {
   [[nodiscard]] Tally tally() const;
 
  private:
-  Relay enlist(Index items);
+  OrderedPool pool_for(Index items);
   [[nodiscard]] Box scattered_tile(Index item) const;
 
   const Scan& scan_;
   std::vector<Goal> goals_;
   std::vector<std::string> where_;
   Grid tiles_;
-  Index leap_;
+  Index stride_;
   std::deque<BoxReader> readers_;
 };
 

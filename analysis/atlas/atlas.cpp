@@ -71,8 +71,7 @@ std::string page_around(const json& data, const std::string& plotly, const std::
   for (const std::string& name :
        split("words elements glossary address cube formula question view limits purchase plan_card "
              "situations decision plans comparison controls axes picking figure day trust tradeoff "
-             "frontier "
-             "outlines regimes map_drawing map scaling basis main"))
+             "frontier outlines regimes map_drawing map scaling basis main"))
     scripts += fmt::format("<script>\n{}</script>\n", file_named(name));
   std::string page(file_named("page"));
   // From the end, so that no mark is sought in what has been filled in.

@@ -180,6 +180,7 @@ json describe_atlas(const Scan& scan, const AtlasRequest& request, const Situati
                {"wholeSituations", situations.whole},
                {"question", describe(situations.question)},
                {"economises", situations.economises},
+               {"speedNotWorthBuying", speed_not_worth_buying},
                {"provenance", describe(layout.provenance)},
                {"kneeEfficiency", usual_efficiency_threshold},
                {"axes", json::array()},

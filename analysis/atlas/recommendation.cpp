@@ -14,8 +14,6 @@ namespace isopleth {
 namespace {
 
 constexpr double usual_margin = 0.05;
-/// The last sliver of speed can take most of that margin.
-constexpr double speed_not_worth_buying = 0.02;
 
 /// What the sweep itself optimised, if that is a stored metric.
 std::optional<Goal> own_goal(const CubeLayout& layout) {

@@ -5,6 +5,9 @@
 
 namespace isopleth {
 
+/// A share of the best speed. The last sliver of speed can take most of a margin in cost.
+inline constexpr double speed_not_worth_buying = 0.02;
+
 struct Recommendation {
   /// With what was left out filled in.
   BestQuestion question;

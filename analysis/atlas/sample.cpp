@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "analysis/relay.hpp"
+#include "analysis/ordered_pool.hpp"
 #include "hdf5_schema/chunk_codec.hpp"
 
 namespace isopleth {
@@ -93,8 +93,8 @@ std::vector<double> gather(const Scan& scan, const Sample& sample, std::size_t v
   Grid grid{.space = Shape(cube.tile().size(), 1), .tile = cube.tile()};
   for (const std::size_t axis : axes) grid.space[axis] = cube.layout().axes[axis].values.size();
   std::vector<double> kept(volume(project(sample.shape(), axes)));
-  const Relay relay{.threads = std::min<Index>(scan.budget().threads, grid.size())};
-  std::vector<std::vector<double>> values(relay.threads);
+  const OrderedPool pool{.threads = std::min<Index>(scan.budget().threads, grid.size())};
+  std::vector<std::vector<double>> values(pool.threads);
   const auto gather_tile = [&](std::size_t thread, Index tile) {
     const Box box = grid.box(tile);
     bool is_read = false;
@@ -103,7 +103,7 @@ std::vector<double> gather(const Scan& scan, const Sample& sample, std::size_t v
       kept[number] = values[thread][offset];
     });
   };
-  relay.run(grid.size(), gather_tile, [&](Index /*tile*/) { cube.allow_stop(); });
+  pool.run(grid.size(), gather_tile, [&](Index /*tile*/) { cube.allow_stop(); });
   return kept;
 }
 

@@ -16,7 +16,7 @@ isopleth_library(serving
           deploy/launch/sglang.cpp deploy/launch/trtllm.cpp deploy/launch/vllm.cpp
           event/clients.cpp event/cluster.cpp event/disaggregated.cpp event/paged_cache.cpp
           event/pool.cpp event/rank.cpp event/replica.cpp event/results.cpp event/simulator.cpp
-          event/operated.cpp event/roster.cpp
+          event/elastic_fleet.cpp event/latency_sample.cpp event/roster.cpp
           event/steady_state.cpp event/switching.cpp event/tally.cpp event/token_gaps.cpp
           floor/floor.cpp floor/resources.cpp floor/triage.cpp floor/triage_command.cpp
           plan/cluster_plan.cpp plan/draft.cpp plan/explain.cpp plan/read_load.cpp plan/read_scenario.cpp

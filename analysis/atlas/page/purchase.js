@@ -15,9 +15,8 @@ function gpuKinds(settings) {
       ? []
       : ["prefill_gpu", "decode_gpu"];
   if (settings.get("architecture") === "af") pools.push("ffn_gpu");
-  const names = (pools.length ? pools : [
-                  "gpu"
-                ]).map((name) => settings.get(name) ?? settings.get("gpu") ?? "");
+  if (pools.length === 0) pools.push("gpu");
+  const names = pools.map((name) => settings.get(name) ?? settings.get("gpu") ?? "");
   return listed([...new Set(names)].map(gpuName));
 }
 

@@ -1,9 +1,6 @@
 // What the reader asks, and its answer. It chooses as `isopleth best` does: values are compared as
 // stored, and a tie goes to the first cell of the whole cube.
 
-/** As in recommendation.cpp: the last sliver of speed can take most of a margin in cost. */
-const SPEED_NOT_WORTH_BUYING = 0.02;
-
 /**
  * Less is better, by the first score and then by the next. A cell without a first has no part.
  * @param {Cube} cube
@@ -98,7 +95,8 @@ class Question {
     const limit = Number.isFinite(least) ? least + rule.within * Math.abs(least) : least;
     const fastest = bestOf(cube, cells.filter((cell) => score(cell) <= limit), then, score);
     if (fastest === undefined || !this.economises) return fastest;
-    const slowest = Math.fround(then(fastest) + SPEED_NOT_WORTH_BUYING * Math.abs(then(fastest)));
+    const slack = cube.data.speedNotWorthBuying * Math.abs(then(fastest));
+    const slowest = Math.fround(then(fastest) + slack);
     return bestOf(cube, cells.filter((cell) => then(cell) <= slowest), score);
   }
 

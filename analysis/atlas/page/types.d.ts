@@ -86,6 +86,8 @@ interface AtlasData {
   question: Rule & { where: string[] };
   /** Whether the question was left to the atlas, which then saves what buys hardly any speed. */
   economises: boolean;
+  /** The share of the best speed that it then gives up for a cheaper plan. */
+  speedNotWorthBuying: number;
   limits: LimitField[];
   /** The plans of the whole cube that win under some bounds on these goals and limits. */
   contenders: {

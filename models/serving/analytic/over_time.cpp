@@ -102,7 +102,7 @@ class OperationModel {
     for (std::size_t i = 0; i < times.count; ++i) {
       Blend blend(scenario_.targets);
       for (const auto& [condition, requests] : conditions(times.start(i), times.start(i + 1)))
-        add(blend, condition, requests);
+        add_over_outages(blend, condition, requests);
       Period& period = history_.period(i);
       period.requests = blend.requests();
       period.attained = blend.attained();
@@ -164,7 +164,8 @@ class OperationModel {
     return found;
   }
 
-  void add(Blend& blend, const Condition& condition, double requests) {
+  /// Shares the requests among the outages that they may meet.
+  void add_over_outages(Blend& blend, const Condition& condition, double requests) {
     const auto& [decoding, prefilling] = operation_.pools;
     std::vector<std::pair<FleetSize, double>> sizes;
     double total = 0;
@@ -172,7 +173,7 @@ class OperationModel {
       for (const Outage& other : outages_among(condition.ready[prefill_pool], prefilling)) {
         const FleetSize left{condition.ready[main_pool] - one.down,
                              condition.ready[prefill_pool] - other.down};
-        sizes.emplace_back(left, one.chance * other.chance * lasting(condition, left));
+        sizes.emplace_back(left, one.chance * other.chance * outage_stretch(condition, left));
         total += sizes.back().second;
       }
     }
@@ -180,7 +181,7 @@ class OperationModel {
   }
 
   /// How many times as long as an outage its effect lasts: the whole fleet must clear its backlog.
-  double lasting(const Condition& condition, const FleetSize& left) {
+  double outage_stretch(const Condition& condition, const FleetSize& left) {
     const double rate = states_.rate_at(condition.rung);
     const double spare = states_.saturation(condition.ready) - rate;
     return spare > 0 ? 1 + std::max(0.0, rate - states_.saturation(left)) / spare : 1;

@@ -5,7 +5,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "models/serving/event/operated.hpp"
+#include "models/serving/event/elastic_fleet.hpp"
 #include "models/serving/event/switching.hpp"
 
 namespace isopleth::serving {
@@ -96,7 +96,7 @@ History run_in_operation(const Scenario& scenario, const LoadCurve& curve, RunLo
   const Roster roster = draw_roster(scenario, run_log, curve.duration());
   const Scenario at_most = scenario.resized(roster.places);
   History history(curve.duration());
-  Operated pools(at_most, roster, run_log, history);
+  ElasticFleet pools(at_most, roster, run_log, history);
   serve(at_most, pools, run_log);
   pools.bill_to_the_end();
   return history;

@@ -36,7 +36,7 @@ Limit binding_limit(const Activity& activity) {
 Tally tally_of(const Scenario& scenario, const RunLog& run_log, std::size_t counted,
                Rows measured) {
   Tally tally = run_log.past.value_or(Tally{scenario.targets});
-  for (Times* times : {&tally.ttfts, &tally.tpots, &tally.wholes})
+  for (LatencySample* times : {&tally.ttfts, &tally.tpots, &tally.wholes})
     times->reserve(measured.last - measured.first);
   tally.measure(run_log, std::max(measured.first, tally.rows), measured.last);
   tally.count_until(run_log, counted);

@@ -1,10 +1,9 @@
 // The sums and the latencies of a run's requests, taken one row after another.
 #pragma once
 
-#include <algorithm>
 #include <utility>
-#include <vector>
 
+#include "models/serving/event/latency_sample.hpp"
 #include "models/serving/plan/scenario.hpp"
 #include "models/serving/results/history.hpp"
 #include "models/serving/results/report.hpp"
@@ -12,38 +11,6 @@
 namespace isopleth::serving {
 
 struct RunLog;
-
-/// Up to about a million times are kept. More are counted in bins under 0.1% wide, and a percentile
-/// is then read from the means of its bins.
-class Times {
- public:
-  void reserve(std::size_t count) { values_.reserve(std::min(count, most_kept)); }
-
-  void add(Seconds time) {
-    if (values_.size() == most_kept) bin_values();
-    values_.push_back(time);
-  }
-
-  [[nodiscard]] std::size_t size() const { return binned_ + values_.size(); }
-
-  /// Reorders the values.
-  Latency latency();
-
- private:
-  static constexpr std::size_t most_kept = 1 << 20;
-
-  struct Bin {
-    std::size_t count = 0;
-    Seconds sum = 0;
-  };
-
-  void bin_values();
-  Latency binned_latency();
-
-  std::vector<Seconds> values_;
-  std::vector<Bin> bins_;
-  std::size_t binned_ = 0;
-};
 
 struct Tally {
   Targets targets;
@@ -53,7 +20,7 @@ struct Tally {
   /// Has the counts and the duration of those, and sums in place of its other means.
   Report report{};
   Throughput sums{};
-  Times ttfts{}, tpots{}, wholes{}, answers{}, stalls{};
+  LatencySample ttfts{}, tpots{}, wholes{}, answers{}, stalls{};
 
   /// Of the request whose rounds are being measured.
   Seconds first_sent = 0;
@@ -80,7 +47,7 @@ class PeriodTally {
   History history_;
   Targets targets_;
   std::size_t period_ = 0;
-  Times ttfts_, tpots_;
+  LatencySample ttfts_, tpots_;
   bool meets_targets_ = true;
 };
 

@@ -9,20 +9,20 @@
 
 namespace isopleth::serving {
 
-class Operated {
+class ElasticFleet {
  public:
   /// `scenario` has the roster's places. All four must outlive it. The rest is as in `Pool`.
-  Operated(const Scenario& scenario, const Roster& roster, RunLog& run_log, History& history);
+  ElasticFleet(const Scenario& scenario, const Roster& roster, RunLog& run_log, History& history);
 
   [[nodiscard]] bool can_hold(const Request& request) const {
-    return pools_ ? pools_->can_hold(request) : colocated_->can_hold(request);
+    return disaggregated_ ? disaggregated_->can_hold(request) : colocated_->can_hold(request);
   }
   void submit(RequestId id, Seconds now);
   [[nodiscard]] Seconds next_event() const { return std::min(next_change(), next_iteration()); }
   const std::vector<RequestId>& finish_next();
   void resume(Seconds now);
   [[nodiscard]] bool holds_nothing() const {
-    return pools_ ? pools_->holds_nothing() : colocated_->holds_nothing();
+    return disaggregated_ ? disaggregated_->holds_nothing() : colocated_->holds_nothing();
   }
 
   /// Completes the history's usage, once the run is over.
@@ -34,12 +34,13 @@ class Operated {
   };
 
   [[nodiscard]] Seconds next_change() const {
-    return done_ < roster_.changes.size() ? roster_.changes[done_].time : unbounded;
+    return changes_applied_ < roster_.changes.size() ? roster_.changes[changes_applied_].time
+                                                     : unbounded;
   }
   [[nodiscard]] Seconds next_iteration() const {
-    return pools_ ? pools_->next_event() : colocated_->next_event();
+    return disaggregated_ ? disaggregated_->next_event() : colocated_->next_event();
   }
-  Pool& pool(PoolIndex index) { return pools_ ? pools_->pool(index) : *colocated_; }
+  Pool& pool(PoolIndex index) { return disaggregated_ ? disaggregated_->pool(index) : *colocated_; }
   Place& place_of(const RosterChange& change) {
     return places_.at(change.pool)[static_cast<std::size_t>(change.replica)];
   }
@@ -53,10 +54,11 @@ class Operated {
   History& history_;
   /// One of these is set.
   std::unique_ptr<Pool> colocated_;
-  std::unique_ptr<Disaggregated> pools_;
+  std::unique_ptr<Disaggregated> disaggregated_;
 
-  std::size_t done_ = 0;
-  bool is_paused_ = false;
+  std::size_t changes_applied_ = 0;
+  /// Whether the last event was the end of an iteration, and not a change of the roster.
+  bool ended_iteration_ = false;
   PerPool<std::vector<Place>> places_;
   /// The replicas that have been given up, and still have requests.
   std::vector<RosterChange> draining_;

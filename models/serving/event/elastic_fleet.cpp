@@ -1,14 +1,14 @@
-#include "models/serving/event/operated.hpp"
+#include "models/serving/event/elastic_fleet.hpp"
 
 #include <utility>
 
 namespace isopleth::serving {
 
-Operated::Operated(const Scenario& scenario, const Roster& roster, RunLog& run_log,
-                   History& history)
+ElasticFleet::ElasticFleet(const Scenario& scenario, const Roster& roster, RunLog& run_log,
+                           History& history)
     : roster_(roster), run_log_(run_log), history_(history) {
   if (scenario.handover) {
-    pools_ = std::make_unique<Disaggregated>(scenario, run_log);
+    disaggregated_ = std::make_unique<Disaggregated>(scenario, run_log);
   } else {
     colocated_ = std::make_unique<Pool>(scenario.fleet, Role{}, run_log);
   }
@@ -16,26 +16,27 @@ Operated::Operated(const Scenario& scenario, const Roster& roster, RunLog& run_l
     places_.at(index).resize(static_cast<std::size_t>(roster.places.at(index)));
     pool(index).close_all();
   }
-  while (next_change() <= 0) apply(roster_.changes[done_++], 0);
+  while (next_change() <= 0) apply(roster_.changes[changes_applied_++], 0);
 }
 
-void Operated::submit(RequestId id, Seconds now) {
-  if (pools_) return pools_->submit(id, now);
+void ElasticFleet::submit(RequestId id, Seconds now) {
+  if (disaggregated_) return disaggregated_->submit(id, now);
   colocated_->submit(id, now);
 }
 
-const std::vector<RequestId>& Operated::finish_next() {
-  is_paused_ = next_iteration() < next_change();
-  if (is_paused_) return pools_ ? pools_->finish_next() : colocated_->finish_next();
+const std::vector<RequestId>& ElasticFleet::finish_next() {
+  ended_iteration_ = next_iteration() < next_change();
+  if (ended_iteration_)
+    return disaggregated_ ? disaggregated_->finish_next() : colocated_->finish_next();
   answered_.clear();
-  const RosterChange& change = roster_.changes[done_++];
+  const RosterChange& change = roster_.changes[changes_applied_++];
   apply(change, change.time);
   return answered_;
 }
 
-void Operated::resume(Seconds now) {
-  if (is_paused_ && pools_) pools_->resume(now);
-  if (is_paused_ && !pools_) colocated_->resume(now);
+void ElasticFleet::resume(Seconds now) {
+  if (ended_iteration_ && disaggregated_) disaggregated_->resume(now);
+  if (ended_iteration_ && !disaggregated_) colocated_->resume(now);
   std::erase_if(draining_, [&](const RosterChange& change) {
     if (!pool(change.pool).is_idle(change.replica)) return false;
     shut_down(change, now);
@@ -44,7 +45,7 @@ void Operated::resume(Seconds now) {
   });
 }
 
-void Operated::apply(const RosterChange& change, Seconds now) {
+void ElasticFleet::apply(const RosterChange& change, Seconds now) {
   Place& place = place_of(change);
   switch (change.kind) {
     case RosterChange::Kind::asked_for:
@@ -70,8 +71,8 @@ void Operated::apply(const RosterChange& change, Seconds now) {
   const std::vector<RequestId> waiting =
       pool(change.pool).set_open(change.replica, place.has_started && !place.has_failed);
   for (const RequestId id : waiting) {
-    if (pools_ && change.pool == main_pool) {
-      pools_->hand_over(id, now);
+    if (disaggregated_ && change.pool == main_pool) {
+      disaggregated_->hand_over(id, now);
     } else {
       submit(id, now);
     }
@@ -79,10 +80,10 @@ void Operated::apply(const RosterChange& change, Seconds now) {
   if (change.kind == RosterChange::Kind::failed && now > 0) shut_down(change, now);
 }
 
-void Operated::shut_down(const RosterChange& change, Seconds now) {
+void ElasticFleet::shut_down(const RosterChange& change, Seconds now) {
   std::vector<RequestId> lost = pool(change.pool).shut_down(change.replica, now, answered_);
   std::ranges::sort(lost);
-  if (pools_ && change.pool == main_pool) pools_->abandon(lost, now);
+  if (disaggregated_ && change.pool == main_pool) disaggregated_->abandon(lost, now);
   for (const RequestId id : lost) {
     Progress& progress = run_log_.requests[id];
     progress = {.sent = progress.sent, .preemptions = progress.preemptions};
@@ -90,7 +91,7 @@ void Operated::shut_down(const RosterChange& change, Seconds now) {
   }
 }
 
-void Operated::bill(const RosterChange& change, bool is_billed, Seconds now) {
+void ElasticFleet::bill(const RosterChange& change, bool is_billed, Seconds now) {
   if (std::exchange(place_of(change).is_billed, is_billed) == is_billed) return;
   history_.hold(billed_, std::exchange(billed_since_, now), now);
   billed_.at(change.pool) += is_billed ? 1 : -1;

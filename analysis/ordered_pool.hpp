@@ -8,11 +8,11 @@
 
 namespace isopleth {
 
-struct Relay {
+struct OrderedPool {
   std::size_t threads = 1;
 
-  /// At most this many items are prepared and not yet taken, so item `i` can use slot `i %
-  /// slots()`.
+  /// At most this many items are prepared and not yet taken, so item `i` can use the slot
+  /// `i % slots()`.
   [[nodiscard]] std::size_t slots() const { return threads == 1 ? 1 : threads + 3; }
 
   /// What either function throws ends the work, and reaches the caller in its item's turn. With one

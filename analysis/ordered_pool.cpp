@@ -1,4 +1,4 @@
-#include "analysis/relay.hpp"
+#include "analysis/ordered_pool.hpp"
 
 #include <condition_variable>
 #include <exception>
@@ -62,8 +62,8 @@ class Turns {
 
 }  // namespace
 
-void Relay::run(Index items, const std::function<void(std::size_t, Index)>& prepare,
-                const std::function<void(Index)>& take) const {
+void OrderedPool::run(Index items, const std::function<void(std::size_t, Index)>& prepare,
+                      const std::function<void(Index)>& take) const {
   if (threads == 1) {
     for (Index item = 0; item < items; ++item) {
       prepare(0, item);
@@ -83,9 +83,9 @@ void Relay::run(Index items, const std::function<void(std::size_t, Index)>& prep
       turns.mark_prepared(*item, std::move(failure));
     }
   };
-  std::vector<std::jthread> crew;
+  std::vector<std::jthread> workers;
   try {
-    for (std::size_t thread = 0; thread < threads; ++thread) crew.emplace_back(work, thread);
+    for (std::size_t thread = 0; thread < threads; ++thread) workers.emplace_back(work, thread);
     for (Index item = 0; item < items; ++item) {
       turns.await_next();
       take(item);
