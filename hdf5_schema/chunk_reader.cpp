@@ -54,7 +54,13 @@ bool ChunkReader::fetch(const std::vector<hsize_t>& corner, Buffer& bytes) const
     return false;
   bytes.resize(size);
   std::uint32_t skipped_filters = 0;
+#if H5_VERS_MAJOR >= 2
+  std::size_t room = bytes.size();
+  h5::check(
+      H5Dread_chunk2(dataset_, H5P_DEFAULT, corner.data(), &skipped_filters, bytes.data(), &room));
+#else
   h5::check(H5Dread_chunk(dataset_, H5P_DEFAULT, corner.data(), &skipped_filters, bytes.data()));
+#endif
   return skipped_filters == 0;
 }
 
