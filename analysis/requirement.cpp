@@ -27,7 +27,8 @@ MetricRead read_as(const CubeLayout& layout, std::string name, bool is_in_goal) 
 std::vector<Goal> measures_of_nearness(const CubeLayout& layout) {
   std::vector<Goal> goals;
   for (const CubeVariable& variable : layout.variables) {
-    if (variable.name.ends_with(attainment_suffix)) goals.push_back({variable.name, true});
+    if (variable.name.ends_with(attainment_suffix) && goals.empty())
+      goals.push_back({variable.name, true});
   }
   for (const Purpose purpose : {Purpose::throughput, Purpose::time}) {
     if (const auto goal = goal_for(layout, purpose)) goals.push_back(*goal);

@@ -23,7 +23,7 @@ std::vector<std::size_t> requirement_metrics(const ModelSpec& spec) {
   const auto requirement = std::ranges::find(spec.metrics, Purpose::requirement, &Metric::purpose);
   if (requirement == spec.metrics.end()) return {};
   std::vector metrics = {static_cast<std::size_t>(requirement - spec.metrics.begin())};
-  for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
+  for (std::size_t i = 0; i < spec.metrics.size() && metrics.size() == 1; ++i) {
     if (spec.metrics[i].name.ends_with(attainment_suffix)) metrics.push_back(i);
   }
   return metrics;

@@ -1,5 +1,6 @@
 // How each schedule cuts the work for a fast memory, and what it then moves. The kernels take their
-// cuts from here, so the model describes the code that runs. models/attention/README.md derives the counts.
+// cuts from here, so the model describes the code that runs.
+// README.md in this folder derives the counts.
 #pragma once
 
 #include <array>

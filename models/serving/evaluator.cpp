@@ -211,6 +211,12 @@ class ServingEvaluator final : public Evaluator {
     };
     for (const IntervalKeys& keys : out_.intervals.spending) spread(keys, &Bill::per_hour);
     spread(out_.intervals.gpu_hours, &Bill::gpus);
+    // The more GPUs it takes, the fewer tokens each gives.
+    if (const auto& [low, usual, high] = bills; usual.gpus > 0) {
+      const IntervalKeys& each = out_.intervals.throughput.at(1);
+      each.set(outcome, outcome[each.low] * usual.gpus / high.gpus,
+               outcome[each.high] * usual.gpus / low.gpus);
+    }
   }
 
   const Outputs& out_ = declarations().out;

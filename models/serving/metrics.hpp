@@ -49,7 +49,8 @@ struct LatencyKeys {
 };
 
 struct IntervalOutputs {
-  /// The metrics that err as each of these does. The first of `throughput` is in output tokens.
+  /// The metrics that err as each of these does. `throughput` starts with the output tokens of all
+  /// GPUs, and of each.
   std::vector<IntervalKeys> ttft, tpot, e2e, throughput;
   IntervalKeys cost_per_million, max_request_rate, cost_at_capacity;
   /// The first is `cost_per_hour`. They are wider than a point only where the fleet scales.

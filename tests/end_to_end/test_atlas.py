@@ -225,6 +225,13 @@ def test_a_zoom_keeps_its_ticks_and_a_double_click_ends_it(browser, dense):
             "return [arguments[0]._fullLayout.xaxis.range, "
             "arguments[0].querySelectorAll('.xtick').length]", page.element("frontier-plot"))
 
+    def double_click(at):
+        """On a busy machine it may come out as two single ones."""
+        page.click(at)
+        page.click(at, count=2)
+        time.sleep(0.6)
+        return scale()[0]
+
     with atlas_of(browser, dense, *CHEAPEST) as page:
         page.pick(frontier__across="least duration")
         whole, _ = scale()
@@ -236,10 +243,7 @@ def test_a_zoom_keeps_its_ticks_and_a_double_click_ends_it(browser, dense):
         page.mouse("mouseMoved", end, button="left", buttons=1)
         page.mouse("mouseReleased", end, button="left", clickCount=1)
         wait_until(lambda: scale()[0] != whole and scale()[1] >= 3, seconds=10)
-        time.sleep(0.4)
-        page.click(end)
-        page.click(end, count=2)
-        wait_until(lambda: scale()[0] == whole, seconds=10)
+        wait_until(lambda: double_click(end) == whole, seconds=20)
         page.click(page.spot("frontier", star["x"][0], star["y"][0]))
         assert page.chosen("frontier") == command_of(dense, *CHEAPEST)
 

@@ -111,7 +111,8 @@ def preempt():
 
 def fail(node):
     slurm("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
-    slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
+    # This fails if the node has come back by itself.
+    subprocess.run(["scontrol", "update", f"NodeName={node}", "State=RESUME"], env=ENVIRONMENT)
 
 
 @pytest.mark.parametrize("mishap, state", [

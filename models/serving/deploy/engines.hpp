@@ -1,4 +1,5 @@
-// What each inference engine does unless it is told otherwise. models/serving/README.md names the sources.
+// What each inference engine does unless it is told otherwise.
+// models/serving/README.md names the sources.
 #pragma once
 
 #include "models/machine/gpu.hpp"

@@ -37,7 +37,8 @@ Features features_of(const ClusterPlan& cluster, const Scenario& scenario, const
   Features features{
       .sizes = {real(pool.gpus()), main.hidden,
                 std::max(1.0,
-                         std::round(report.throughput.input_tokens / report.throughput.answers)),
+                         std::round(report.throughput.input_tokens / report.throughput.answers /
+                                    real(scenario.load.pattern.rounds))),
                 std::max(1.0, std::round(report.batch.decodes))},
       // A profile's plain values are closest to vLLM's.
       .kinds = {main.gpu->architecture, std::to_string(bits_of(main.nominal.format)),

@@ -1,5 +1,5 @@
-// One engine's words for a server: how to write them, and how to read them. docs/guides/launch-serving.md
-// names the sources that they were checked against.
+// One engine's words for a server: how to write them, and how to read them.
+// docs/guides/launch-serving.md names the sources that they were checked against.
 #pragma once
 
 #include <cmath>
