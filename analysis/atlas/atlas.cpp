@@ -154,8 +154,8 @@ Atlas make_atlas(const Cube& cube, const AtlasRequest& request, const Catalog& c
   data["changesOverTime"] = changes_over_time(cube.layout());
   data["stale"] = why_stale(cube.layout().provenance, catalog);
 
-  std::vector<std::vector<std::string>> slices;
-  for (const Situation& situation : situations.kept) slices.push_back(situation.at);
+  std::vector<std::vector<std::string>> slices(situations.kept.size());
+  std::ranges::transform(situations.kept, slices.begin(), &Situation::at);
   const std::vector<Index> winners = situations.winners();
   Contenders contenders =
       find_contenders(cube, slices, contest_for(scan, situations, limits), most_contenders);
@@ -173,8 +173,9 @@ Atlas make_atlas(const Cube& cube, const AtlasRequest& request, const Catalog& c
   const std::size_t fixed = page_around(data, plotly, command).size() + room_for_coordinates;
   if (fixed >= largest_page)
     throw InputError("the cube's names alone are too many for a page; shorten its axes of names");
-  std::vector<Position> through;
-  for (const Index winner : winners) through.push_back(unflatten(winner, cube.layout().shape()));
+  std::vector<Position> through(winners.size());
+  std::ranges::transform(winners, through.begin(),
+                         [&](Index winner) { return unflatten(winner, cube.layout().shape()); });
   if (through.empty()) through.push_back(scan.region().origin);
   const Sample sample = take_sample(scan, through, (largest_page - fixed) / 4 * 3);
   add_sample(data, scan, sample);
