@@ -8,15 +8,20 @@
 namespace isopleth::running {
 namespace {
 
-std::vector<double> days_of(const std::vector<std::string>& dates) {
+/// In place of any time of day that it has.
+std::string at_midnight(const std::string& date) {
+  const std::size_t colon = date.find(':');
+  return date.substr(0, colon == std::string::npos ? colon : date.find_last_of(" T", colon)) +
+         " 00:00:00";
+}
+
+std::vector<double> days_of(std::vector<std::string> dates) {
   constexpr double seconds_a_day = 86'400;
+  std::ranges::transform(dates, dates.begin(), at_midnight);
   const DateOrder order = order_of({dates.begin(), dates.end()});
   std::vector<double> days(dates.size());
   std::ranges::transform(dates, days.begin(), [&](const std::string& date) {
-    // Any time of day gives way to midnight.
-    const std::size_t colon = date.find(':');
-    const std::size_t end = colon == std::string::npos ? colon : date.find_last_of(" T", colon);
-    return real(parse_timestamp(date.substr(0, end) + " 00:00:00", order).second) / seconds_a_day;
+    return real(parse_timestamp(date, order).second) / seconds_a_day;
   });
   return days;
 }

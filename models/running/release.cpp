@@ -61,7 +61,7 @@ double ReleaseTable::value(const Table::Row& row, const Parameter& parameter) co
 Id ReleaseTable::id(const Table::Row& row, const char* column) const {
   const std::string cell = text(row, column);
   const double number = parse_number(cell).value_or(-1);
-  if (!(number >= 0 && number <= largest_id) || number != std::floor(number))
+  if (number < 0 || number > largest_id || number != std::floor(number))
     throw InputError(R"({} must be a whole number, not "{}")", column, cell);
   return static_cast<Id>(number);
 }

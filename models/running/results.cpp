@@ -72,7 +72,7 @@ class Grouping {
     const std::size_t race = number_of(races_, conditions);
     if (race == found.races.size()) found.races.push_back(describe());
     const Race& own = found.races[race];
-    if (const double speed = own.distance / entry.time; !(speed >= slowest && speed <= fastest))
+    if (const double speed = own.distance / entry.time; speed < slowest || speed > fastest)
       throw InputError(
           "nobody runs {:.0f} m in {}; a spreadsheet may have turned 27:30 into 27:30:00",
           own.distance, clock_time(entry.time));

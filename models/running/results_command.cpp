@@ -27,7 +27,8 @@ fs::path release_folder(const PointRequest& request) {
   return folder;
 }
 
-/// A column that would be dropped is refused, since it may be a reviewer's marks, misnamed.
+/// A column that would be dropped is refused, since it may be a result's or the reviewer's,
+/// misnamed.
 ReleaseTable read_submission(const InputFile& file, const Release& release) {
   ReleaseTable rows(file, std::string("team_id ") + Release::result_columns);
   std::vector<std::string> known = names_of(release.results.table.columns);
@@ -35,8 +36,9 @@ ReleaseTable read_submission(const InputFile& file, const Release& release) {
   known.emplace_back("note");
   for (const Table::Column& column : rows.table.columns) {
     if (!index_of(known, column.name) && !is_remark(column.name))
-      throw InputError("{}: the release has no column {}; {}", file.origin, column.name,
-                       suggestion(column.name, known));
+      throw InputError(
+          "{}: the column {} would not be read. For a remark, name it note; or else {}",
+          file.origin, column.name, suggestion(column.name, known));
   }
   return rows;
 }

@@ -43,7 +43,7 @@ def test_every_athletes_progress_is_what_pandas_finds(tmp_path, release):
 
 def test_the_trends_of_a_table_are_those_worked_by_hand(tmp_path):
     table = write(tmp_path / "r.csv", "athlete,gender,meet,date,time_s,distance_m\n"
-                  "7,M,b,15.09.2024,1580,8k\n7,M,a,01.09.2024 10:00,1600,8k\n"
+                  "7,M,b,9/15/2024,1580,8k\n7,M,a,9/1/2024 10:00,1600,8k\n"
                   "7,M,c,2025-09-01,1530,8k\n7,M,c,2025-09-01,1530,8k\n8,F,c,2025-09-01,1500,6k\n")
 
     def answer(*settings):
