@@ -22,6 +22,7 @@ OWN_FILES = {
     "wider.toml": SWEEP.replace("32]", "32, 64]"),
     "runs.csv": "llm,gpus_per_island,tp,measured_step_time_s\nllama-3.1-8b,64,2,9\n"
                 "llama-3.1-8b,32,4,19\n",
+    "faiss.csv": "index,vectors,measured_search_ms\nflat,20000,9\nflat,50000,22\n",
     "all_reduce.log": "# busbw\n" + (SEEDS / "nccl.txt").read_text(),
     "megatron.log": (SEEDS / "megatron.log").read_text(),
     "results.jsonl": (SEEDS / "vllm.json").read_text().replace('"m"', '"llama-3.1-8b"'),

@@ -27,6 +27,7 @@ def test_a_slow_search_limits_the_rate_to_what_its_cores_do(fidelity):
     assert answer["bottleneck"] == "search"
     assert answer["queries_per_s"] == pytest.approx(4000 / answer["search_ms"], rel=0.03)
     assert answer["retrieve_ms"] > answer["generate_ms"]
+    assert answer["e2e_p99_ms"] == pytest.approx(200 * answer["search_ms"] / 4, rel=0.1)
     assert answer["cost_per_thousand_usd"] == pytest.approx(
         (8 * 2.5 + 4 * 0.04 + 1e6 * 768 * 4 / 1e9 * 0.005) / 3.6 / answer["queries_per_s"])
 

@@ -88,9 +88,7 @@ class Network {
     return at(low);
   }
 
-  [[nodiscard]] Performance saturated() const {
-    return highest([](const Performance& tried) { return tried.latency() < unbounded; });
-  }
+  [[nodiscard]] Performance saturated() const { return at(on_.saturation); }
 
  private:
   /// A batch has the calls that came during the last one, or during the LLM's `step`, up to its
@@ -168,6 +166,11 @@ Stage full_stage(const Performance& saturated) {
 
 }  // namespace
 
+double saturation_of(const Deployment& deployment) {
+  const auto keeps_up = [](const Performance& tried) { return tried.latency() < unbounded; };
+  return Network(deployment).highest(keeps_up).rate;
+}
+
 /// A question finds the others at their own rate. Those that no stage has room for wait at the one
 /// that is full.
 Performance solve(const Deployment& deployment, double concurrency) {
@@ -179,6 +182,13 @@ Performance solve(const Deployment& deployment, double concurrency) {
   const Performance full = network.saturated();
   result.rate = std::min(full.rate, concurrency / result.latency());
   result.times.at(full_stage(full)) += concurrency / result.rate - result.latency();
+  // With so many questions and no more, a queue varies only as much as the count of those
+  // elsewhere.
+  for (const Stage stage : {encode, search, rerank, compress}) {
+    const Seconds elsewhere = result.latency() - result.times.at(stage);
+    result.wait_variance.at(stage) =
+        std::min(result.wait_variance.at(stage), elsewhere / result.rate);
+  }
   result.saturation = full.rate;
   result.attainment = estimate_attainment(deployment, result);
   return result;
@@ -186,7 +196,7 @@ Performance solve(const Deployment& deployment, double concurrency) {
 
 Performance solve_open(const Deployment& deployment) {
   const Network network(deployment);
-  const double saturation = network.saturated().rate;
+  const double saturation = deployment.saturation;
   const double rate = deployment.pipeline->load.rate.value_or(0);
   Performance result = network.at(std::min(rate, saturation), Loop::open);
   if (rate >= saturation || result.latency() == unbounded)
@@ -208,7 +218,7 @@ double flooding_concurrency(const Deployment& deployment) {
 
 Performance solve_within(const Deployment& deployment, Seconds latency) {
   const Network network(deployment);
-  const Performance full = network.at(fullest * network.saturated().rate);
+  const Performance full = network.at(fullest * deployment.saturation);
   if (full.latency() <= latency) return full;
   return network.highest([&](const Performance& tried) { return tried.latency() <= latency; });
 }

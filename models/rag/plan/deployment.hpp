@@ -31,6 +31,8 @@ struct Deployment {
   Count small_gpus = 0;
   Count batch = 1;
   Count threads = 1, searchers = 1;
+  /// As `saturation_of` finds it.
+  double saturation = 0;
 
   [[nodiscard]] bool shares_gpus() const { return small_gpus == 0; }
   [[nodiscard]] Count small_hosts() const { return shares_gpus() ? replicas : small_gpus; }
@@ -80,6 +82,9 @@ struct Performance {
   [[nodiscard]] Seconds latency() const { return std::accumulate(times.begin(), times.end(), 0.0); }
   [[nodiscard]] double small_model_use() const { return use[encode] + use[rerank] + use[compress]; }
 };
+
+/// By the closed form: the highest rate at which no queue grows for ever.
+double saturation_of(const Deployment& deployment);
 
 /// With this many questions under way at all times.
 Performance solve(const Deployment& deployment, double concurrency);

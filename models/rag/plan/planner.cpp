@@ -71,7 +71,8 @@ class DeploymentFinder {
     }
     if (load_.rate) {
       if (is_overloaded) add_backlog(best, *load_.rate);
-      best.concurrency = std::max<Count>(1, std::llround(*load_.rate * best.performance.latency()));
+      best.concurrency =
+          std::max<Count>(1, std::llround(best.performance.rate * best.performance.latency()));
     }
     return best;
   }
@@ -114,7 +115,8 @@ class DeploymentFinder {
     }
   }
 
-  void add(const Deployment& deployment) {
+  void add(Deployment deployment) {
+    deployment.saturation = saturation_of(deployment);
     Plan& plan = plans_.emplace_back(Plan{.deployment = deployment});
     if (load_.rate) {
       plan.performance = solve_open(deployment);
