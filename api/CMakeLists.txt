@@ -1,6 +1,6 @@
 isopleth_library(api
   SOURCES catalog.cpp completion.cpp evaluate.cpp event_files.cpp launch.cpp models.cpp periods.cpp
-          point_table.cpp points.cpp
+          exported_points.cpp point_table.cpp points.cpp
   PUBLIC isopleth::core isopleth::readers
   PRIVATE isopleth::machine isopleth::llm)
 

@@ -50,8 +50,8 @@ void add_file(Measurements& measured, const InputFile& file, PointRequest& reque
   const auto reader =
       std::ranges::find_if(readers, [&](const LogReader* one) { return one->recognises(file); });
   const bool is_log = reader != readers.end();
-  Table table =
-      is_log ? add_log(measured, **reader, file, request, context, query) : parse_rows(file);
+  Table table = is_log ? add_log(measured, **reader, file, request, context, query)
+                       : parse_points(file, request.spec(), query.keep);
   if (!is_log) at(file.origin, [&] { keep_only(table, query.only); });
   measured.sources.push_back(std::filesystem::path(file.origin).filename());
   if (is_log && table.columns.empty()) return;

@@ -74,7 +74,7 @@ std::vector<Heading> CellColumns::headings() const {
 
 std::vector<Value> CellColumns::values(const Row& row) const {
   std::vector<Value> values;
-  values.reserve(order_.size());
+  values.reserve(order_.size() + 2);  // Callers add a column or two.
   for (const std::size_t i : order_) {
     const Variable& variable = scan_.variables()[i];
     // In every category but status, code 0 stands for no value.

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "models/core/text.hpp"
+#include "models/readers/json_rows.hpp"
 
 namespace isopleth::api {
 namespace {
@@ -46,6 +47,16 @@ std::string full_text(const std::string& cell, const Table::Column& column,
 }
 
 }  // namespace
+
+Table parse_points(const InputFile& file, const ModelSpec& spec,
+                   const std::vector<std::string>& keep) {
+  KnownColumns known = KnownColumns::of(spec.parameters);
+  for (const std::string& name : std::vector(known.counts)) known.counts.push_back("best_" + name);
+  for (const std::string& name : split(join(keep, ","), ",")) {
+    if (!index_named(spec.parameters, column_name(name))) known.texts.push_back(column_name(name));
+  }
+  return parse_rows(file, known);
+}
 
 PointColumns columns_of(const Table& table, const std::string& origin) {
   PointColumns result{.rows = table.rows.size(),
@@ -138,10 +149,6 @@ void PointTable::check_rows() {
   } catch (const InputError& error) {
     throw InputError("{}: {}", given_.place_of(row), error.what());
   }
-}
-
-bool PointTable::is_parameter(std::size_t column) const {
-  return std::ranges::count(bound_, &given_.columns[column], &Bound::column) > 0;
 }
 
 void PointTable::move_to(std::size_t row, PointValues& point) const {

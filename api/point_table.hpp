@@ -27,6 +27,10 @@ struct PointColumns {
   std::filesystem::path folder{};
 };
 
+/// A table or JSON rows, in which the columns in `keep` hold text.
+Table parse_points(const InputFile& file, const ModelSpec& spec,
+                   const std::vector<std::string>& keep);
+
 /// The result refers to `table`.
 PointColumns columns_of(const Table& table, const std::string& origin);
 
@@ -39,8 +43,6 @@ class PointTable {
   /// `request` and `given` must outlive it. `keep` names columns that are no parameters.
   PointTable(PointRequest& request, const PointColumns& given,
              const std::vector<std::string>& keep);
-
-  [[nodiscard]] bool is_parameter(std::size_t column) const;
 
   /// Makes the request's point, or that of another row, into that of this row.
   void move_to(std::size_t row, PointValues& point) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/exported_points.hpp"
 #include "models/core/overflow.hpp"
 #include "models/core/text.hpp"
 #include "models/core/units.hpp"
@@ -47,6 +48,25 @@ class RowEvaluator {
   std::map<std::vector<std::int64_t>, Staged> evaluators_;
 };
 
+void evaluate_rows(const Context& context, PointRequest& request, const PointColumns& columns,
+                   const std::vector<std::string>& keep, const VisitResult& visit) {
+  constexpr std::size_t most_between_reports = 256;
+  const PointTable table(request, columns, keep);
+  if (columns.rows == 0) return;
+  RowEvaluator evaluator(request, table);
+  ProgressMeter progress(context.on_progress, columns.rows);
+  for (std::size_t row = 0, next_report = 0; row < columns.rows; ++row) {
+    // A row may take nanoseconds or minutes, and reading the clock costs as much as a quick one.
+    if (row == next_report) {
+      context.throw_if_stopped();
+      progress.show();
+      next_report += progress.count_in(0.01, most_between_reports);
+    }
+    visit(row, evaluator.evaluate(row));
+    progress.advance(1);
+  }
+}
+
 }  // namespace
 
 PointRequest request_for(const Context& context, const PointQuery& query) {
@@ -80,6 +100,7 @@ void PointResult::compute(Evaluator& evaluator, const ModelSpec& spec, const Poi
 }
 
 std::string_view PointResult::reason(const ModelSpec& spec) const {
+  if (exported_reason) return *exported_reason;
   if (status == Status::infeasible) return spec.reasons.at(outcome.reason).name;
   return status == Status::failed ? std::string_view(failure) : "";
 }
@@ -100,61 +121,57 @@ std::vector<Field> PointResult::fields(const ModelSpec& spec) const {
   return all;
 }
 
-void evaluate_points(
-    const Context& context, PointRequest& request, const PointColumns& columns,
-    const std::vector<std::string>& keep,
-    const std::function<void(const PointTable&, std::size_t row, const PointResult&)>& visit) {
-  constexpr std::size_t most_between_reports = 256;
-  const PointTable table(request, columns, keep);
-  if (columns.rows == 0) return;
-  RowEvaluator evaluator(request, table);
-  ProgressMeter progress(context.on_progress, columns.rows);
-  for (std::size_t row = 0, next_report = 0; row < columns.rows; ++row) {
-    // A row may take nanoseconds or minutes, and reading the clock costs as much as a quick one.
-    if (row == next_report) {
-      context.throw_if_stopped();
-      progress.show();
-      next_report += progress.count_in(0.01, most_between_reports);
-    }
-    visit(table, row, evaluator.evaluate(row));
-    progress.advance(1);
-  }
+void evaluate_points(const Context& context, PointRequest& request, const PointColumns& columns,
+                     const std::vector<std::string>& keep, const VisitResult& visit) {
+  if (!is_export(columns)) return evaluate_rows(context, request, columns, keep, visit);
+  const ExportedPoints exported(context, request, columns, keep);
+  std::size_t next = 0;
+  const auto repeat_verdicts_before = [&](std::size_t row) {
+    for (; next < row; ++next)
+      visit(next, {.status = exported.status(next), .exported_reason = exported.reason(next)});
+  };
+  evaluate_rows(context, request, exported.points(), {},
+                [&](std::size_t point, const PointResult& result) {
+                  repeat_verdicts_before(exported.row_of(point));
+                  visit(next++, result);
+                });
+  repeat_verdicts_before(columns.rows);
 }
 
 void evaluate_file(const Context& context, const PointQuery& query, const PointsFile& file,
                    RowSink& rows) {
   PointRequest request = request_for(context, query);
   const ModelSpec& spec = request.spec();
-  std::vector<std::string> texts = split(join(file.keep, ","), ",");
-  std::ranges::transform(texts, texts.begin(), column_name);
-  std::erase_if(texts, [&](const std::string& name) {
-    return index_named(spec.parameters, name).has_value();
-  });
   InputFiles files;
-  const Table table = parse_table(files.read(file.path), texts);
+  const Table table = parse_points(files.read(file.path), spec, file.keep);
+  const PointColumns columns = columns_of(table, file.path);
 
-  std::vector<Heading> headings(table.columns.size());
-  std::ranges::transform(table.columns, headings.begin(),
-                         [](const Table::Column& column) { return Heading{column.header}; });
+  // An export's results give way to the new ones.
+  std::vector<std::pair<std::size_t, bool>> repeated;
+  std::vector<Heading> headings;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    const std::string& name = table.columns[i].name;
+    if (is_export(columns) && is_result(name, spec)) continue;
+    const bool may_be_number = is_export(columns)
+                                   ? !is_remark(name)
+                                   : index_named(spec.parameters, name) || is_measurement(name);
+    repeated.emplace_back(i, may_be_number && !file.repeats_text);
+    headings.push_back({table.columns[i].header});
+  }
   for (const Field& field : PointResult{.status = Status::pending}.fields(spec))
     headings.push_back(field.heading);
   rows.begin(headings);
-  evaluate_points(context, request, columns_of(table, file.path), file.keep,
-                  [&](const PointTable& points, std::size_t row, const PointResult& result) {
-                    std::vector<Value> values;
-                    for (std::size_t i = 0; i < table.columns.size(); ++i) {
-                      const std::string& cell = table.rows[row].cells[i];
-                      const bool may_be_number =
-                          !file.repeats_text &&
-                          (points.is_parameter(i) || is_measurement(table.columns[i].name));
-                      const std::optional<double> number =
-                          may_be_number ? parse_number(cell) : std::nullopt;
-                      values.push_back(number ? Value(*number) : text_or_nothing(cell));
-                    }
-                    for (Field& field : result.fields(spec))
-                      values.push_back(std::move(field.value));
-                    rows.add(values);
-                  });
+  evaluate_points(
+      context, request, columns, file.keep, [&](std::size_t row, const PointResult& result) {
+        std::vector<Value> values;
+        for (const auto& [column, may_be_number] : repeated) {
+          const std::string& cell = table.rows[row].cells[column];
+          const std::optional<double> number = may_be_number ? parse_number(cell) : std::nullopt;
+          values.push_back(number ? Value(*number) : text_or_nothing(cell));
+        }
+        for (Field& field : result.fields(spec)) values.push_back(std::move(field.value));
+        rows.add(values);
+      });
 }
 
 }  // namespace isopleth::api

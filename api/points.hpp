@@ -38,6 +38,8 @@ struct PointResult {
   /// Why the model threw.
   std::string failure{};
   bool is_bad_input = false;
+  /// For an exported cell that has no point to evaluate: why, as its cube said.
+  std::optional<std::string> exported_reason{};
 
   /// Evaluates the point into this. The earlier stages must be as the evaluator last saw them.
   void compute(Evaluator& evaluator, const ModelSpec& spec, const Point& point,
@@ -50,11 +52,11 @@ struct PointResult {
   [[nodiscard]] std::vector<Field> fields(const ModelSpec& spec) const;
 };
 
-/// Visits the result of each row, in order.
-void evaluate_points(
-    const Context& context, PointRequest& request, const PointColumns& columns,
-    const std::vector<std::string>& keep,
-    const std::function<void(const PointTable&, std::size_t row, const PointResult&)>& visit);
+using VisitResult = std::function<void(std::size_t row, const PointResult&)>;
+
+/// Visits the result of each row, in order. The table may be one that `export` wrote.
+void evaluate_points(const Context& context, PointRequest& request, const PointColumns& columns,
+                     const std::vector<std::string>& keep, const VisitResult& visit);
 
 struct PointsFile {
   std::string path;

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analysis/eval_command.hpp"
 #include "analysis/rows.hpp"
 #include "analysis/sensitivity.hpp"
 #include "api/cube_text.hpp"
@@ -86,6 +87,9 @@ Answer export_cells(const Context& context, const CubeQuery& cube,
   const CellColumns columns(scan, false);
   std::vector<Heading> headings = columns.headings();
   if (!messages.empty()) headings.push_back({"failure_message"});
+  ArgumentsBeyondColumns arguments(scan);
+  const bool has_arguments = arguments.are_recorded();
+  if (has_arguments) headings.push_back({.name = "eval_arguments", .is_detail = true});
 
   rows.begin(headings);
   bool has_rows = false;
@@ -93,6 +97,7 @@ Answer export_cells(const Context& context, const CubeQuery& cube,
     std::vector<Value> values = columns.values(row);
     if (!messages.empty())
       values.push_back(messages.contains(cell) ? Value{messages.at(cell)} : Value{});
+    if (has_arguments) values.emplace_back(arguments.of(row));
     rows.add(values);
     has_rows = true;
   });

@@ -162,7 +162,7 @@ class Suggestion {
         profile && question_.plans.front().given[*profile] != 0)
       request_.point.give(*profile, question_.plans.front().values[*profile]);
     InputFiles files;
-    const Table table = parse_table(files.read(path));
+    const Table table = parse_points(files.read(path), request_.spec(), query_.keep);
     const PointColumns columns = columns_of(table, path);
     const PointTable points(request_, columns, query_.keep);
     for (std::size_t i = 0; i < spec().metrics.size(); ++i) {

@@ -64,7 +64,7 @@ py::tuple evaluate_frame(Call& call, const api::PointQuery& query, FrameColumns 
   Categories status;
   Categories reason;
   Categories bottleneck;
-  const auto store = [&](const api::PointTable&, std::size_t row, const api::PointResult& result) {
+  const auto store = [&](std::size_t row, const api::PointResult& result) {
     const std::span line = values.subspan(row * width, width);
     if (result.status == Status::ok) {
       std::ranges::copy(result.outcome.metrics, line.begin());

@@ -11,6 +11,7 @@
 #include "models/readers/decode.hpp"
 #include "models/readers/flat_json.hpp"
 #include "models/readers/json_file.hpp"
+#include "models/readers/number_marks.hpp"
 
 namespace isopleth {
 namespace {
@@ -44,20 +45,34 @@ bool has_an_object_a_line(std::string_view text) {
   return first_line.starts_with('{') && first_line.ends_with('}');
 }
 
+/// As `export` writes it: the brackets on lines of their own, and an object on each line between.
+bool is_an_array_of_lines(std::string_view text) {
+  if (!text.starts_with("[\n  {")) return false;
+  const std::string_view first = text.substr(0, text.find('\n', 2));
+  return first.ends_with("},") && first.find('{', 5) == std::string_view::npos;
+}
+
 void for_each_object(const StreamedFile& file, const VisitObject& visit) {
+  // A shorter array is parsed whole, so that it may be laid out in any way.
+  constexpr std::size_t long_array = 500'000;
   std::string document;
   std::vector<JsonField> fields;
   std::size_t line = 0;
+  bool is_array = false;
   for_each_piece(file, [&](std::string_view text) {
-    if (line == 0 && (!document.empty() || !has_an_object_a_line(text))) {
+    if (line == 0 && document.empty())
+      is_array = text.size() > long_array && is_an_array_of_lines(text);
+    if (line == 0 && !is_array && (!document.empty() || !has_an_object_a_line(text))) {
       // Enough of one that is too large for it to be refused.
       if (document.size() <= largest_document_mib << 20) document += text;
       return;
     }
     for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
       end = std::min(text.find('\n', start), text.size());
-      const std::string_view row = trim(text.substr(start, end - start));
+      std::string_view row = trim(text.substr(start, end - start));
       ++line;
+      if (is_array && (row == "[" || row == "]")) continue;
+      if (is_array && row.ends_with(',')) row.remove_suffix(1);
       if (split_flat_object(row, fields)) {
         visit(fields, line);
       } else if (!after_comments(row).empty()) {
@@ -92,8 +107,9 @@ class Keys {
 
  private:
   std::size_t place_of(const std::string& key) {
+    Table::Column column = parse_header(key);
     const auto [place, is_new] = places_.try_emplace(column_name(key), places_.size());
-    if (is_new) columns_.push_back({.header = key, .name = place->first});
+    if (is_new) columns_.push_back(std::move(column));
     return place->second;
   }
 
@@ -103,7 +119,7 @@ class Keys {
   std::vector<std::size_t> last_places_;
 };
 
-StreamedTable stream_json_rows(const StreamedFile& file) {
+StreamedTable stream_json_rows(const StreamedFile& file, const KnownColumns& columns) {
   Keys keys;
   std::size_t rows = 0;
   for_each_object(file, [&](Fields fields, std::size_t line) {
@@ -113,7 +129,11 @@ StreamedTable stream_json_rows(const StreamedFile& file) {
       throw InputError("{}:{}: the rows have over {} different keys", file.origin, line,
                        most_columns);
   });
-  return {keys.columns(), rows, [file, keys](const StreamedTable::Visit& visit) {
+  std::vector<std::size_t> counts;
+  for (std::size_t i = 0; i < keys.columns().size(); ++i) {
+    if (columns.has_counts(keys.columns()[i])) counts.push_back(i);
+  }
+  return {keys.columns(), rows, [file, keys, counts](const StreamedTable::Visit& visit) {
             Keys known = keys;
             Table::Row row{};
             for_each_object(file, [&](Fields fields, std::size_t line) {
@@ -123,6 +143,8 @@ StreamedTable stream_json_rows(const StreamedFile& file) {
               for (std::string& cell : row.cells) cell.clear();
               for (std::size_t i = 0; i < fields.size(); ++i)
                 row.cells[places[i]] = trim(fields[i].value);
+              for (const std::size_t i : counts)
+                NumberColumn{.has_counts = true}.make_plain(row.cells[i]);
               visit(row);
             });
           }};
@@ -139,10 +161,13 @@ bool is_json(const InputFile& file) {
   return text.starts_with('{') || text.starts_with('[');
 }
 
-Table parse_json_rows(const InputFile& file) { return stream_json_rows(streamed(file)).whole(); }
+Table parse_json_rows(const InputFile& file) {
+  return stream_json_rows(streamed(file), {}).whole();
+}
 
-StreamedTable stream_rows(const StreamedFile& file) {
-  return is_json({file.origin, file.start}) ? stream_json_rows(file) : stream_table(file);
+StreamedTable stream_rows(const StreamedFile& file, const KnownColumns& known) {
+  return is_json({file.origin, file.start}) ? stream_json_rows(file, known)
+                                            : stream_table(file, known);
 }
 
 }  // namespace isopleth

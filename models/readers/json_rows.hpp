@@ -11,8 +11,10 @@ bool is_json(const InputFile& file);
 Table parse_json_rows(const InputFile& file);
 
 /// That, or a table of text.
-StreamedTable stream_rows(const StreamedFile& file);
+StreamedTable stream_rows(const StreamedFile& file, const KnownColumns& known = {});
 
-inline Table parse_rows(const InputFile& file) { return stream_rows(streamed(file)).whole(); }
+inline Table parse_rows(const InputFile& file, const KnownColumns& known = {}) {
+  return stream_rows(streamed(file), known).whole();
+}
 
 }  // namespace isopleth

@@ -5,7 +5,7 @@
 
 #include "models/core/error.hpp"
 #include "models/core/text.hpp"
-#include "models/readers/table.hpp"
+#include "models/readers/json_rows.hpp"
 
 namespace isopleth {
 namespace {
@@ -112,7 +112,10 @@ Bytes bytes_of_format(std::string_view name) {
 }
 
 KernelTable parse_kernel_table(const InputFile& file) {
-  const Table table = parse_table(file);
+  const Table table = parse_rows(
+      file, {.texts = {"version", "device"},
+             .counts = {"m", "n", "k", "isl", "step", "batch_size", "message_size", "window_size"},
+             .others = {"op_name"}});
   Cells cells(table);
   KernelTable result;
   for_each_row(table, file.origin, [&](const Table::Row& row) {

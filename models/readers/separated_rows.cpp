@@ -117,6 +117,9 @@ char for_each_separated_row(const StreamedFile& file,
   char separator = 0;
   for_each_piece(file, [&](std::string_view text) {
     if (separator == 0) {
+      if (text.starts_with("```"))
+        throw InputError("{}:1: this is a Markdown fence; remove it, and the one at the end",
+                         file.origin);
       separator = find_separator(text);
       splitter.separate_by(separator);
     }

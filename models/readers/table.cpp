@@ -1,6 +1,8 @@
 #include "models/readers/table.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <span>
 
 #include "models/core/error.hpp"
@@ -18,7 +20,7 @@ std::size_t filled(const Table::Row& row) {
 
 /// The first row without numbers that fills as many cells as those below it; pandas leaves the
 /// first empty. Failing that the first row, so that what is wrong with it is reported.
-std::size_t find_header(const std::vector<Table::Row>& rows) {
+std::size_t first_wide_row(const std::vector<Table::Row>& rows) {
   const std::span sample(rows.data(), std::min(rows.size(), lines_sampled));
   const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
   for (std::size_t i = 0; i < sample.size(); ++i) {
@@ -36,18 +38,42 @@ std::size_t find_header(const std::vector<Table::Row>& rows) {
   return 0;
 }
 
+bool starts_as_a_number(const std::string& cell) {
+  return !cell.empty() && cell.find_first_not_of("0123456789+-$.") != 0;
+}
+
+/// A title may be as wide as the table. The header is then the first row that names a known column.
+/// Where none is known, it is the row of words that stands right above the first numbers.
+std::size_t find_header(const std::vector<Table::Row>& rows, const KnownColumns& known) {
+  const auto is_known = [&](const std::string& cell) {
+    const std::string name = parse_header(cell).name;
+    return index_of(known.texts, name) || index_of(known.counts, name) ||
+           index_of(known.others, name);
+  };
+  const bool knows_names = !known.others.empty() || !known.counts.empty();
+  const std::size_t first = first_wide_row(rows);
+  for (std::size_t i = first; i < rows.size(); ++i) {
+    if (i == first || std::ranges::none_of(rows[i].cells, starts_as_a_number)) {
+      if (std::ranges::any_of(rows[i].cells, is_known)) return i;
+    } else if (!knows_names) {
+      return filled(rows[i - 1]) >= filled(rows[i]) ? i - 1 : first;
+    }
+  }
+  return first;
+}
+
 /// What a first reading learns of a table: its header, the columns in use, and its number marks.
 class Survey {
  public:
-  Survey(const StreamedFile& file, const std::vector<std::string>& text_columns) {
+  Survey(const StreamedFile& file, const KnownColumns& known) {
     separator_ = for_each_separated_row(file, [&](const Table::Row& row) {
       if (header_.line > 0) return add(row);
       head_.push_back(row);
-      if (head_.size() == lines_sampled) settle_header();
+      if (head_.size() == lines_sampled) settle_header(known);
     });
     if (head_.empty()) throw InputError("{} is empty; it needs a header row", file.origin);
-    if (header_.line == 0) settle_header();
-    name_columns(file.origin, text_columns);
+    if (header_.line == 0) settle_header(known);
+    name_columns(file.origin, known);
   }
 
   [[nodiscard]] const std::vector<Table::Column>& columns() const { return columns_; }
@@ -61,9 +87,12 @@ class Survey {
       throw InputError("{}:{}: this row has {}, but the header on line {} has {}", origin, row.line,
                        counted(row.cells.size(), "cell"), header_.line, columns_.size());
     }
+    if (row.line == last_line_ && index_of(std::array{"total", "totals", "sum", "grand total"},
+                                           lower_case(row.cells.front())))
+      throw InputError("{}:{}: this row adds up the others; remove it", origin, row.line);
     if (marks_.are_plain(separator_)) return true;
     at_line(origin, row.line, [&] {
-      for (const std::size_t i : of_numbers_) marks_.make_plain(row.cells[i], separator_);
+      for (const auto& [i, column] : of_numbers_) column.make_plain(row.cells[i]);
     });
     return true;
   }
@@ -75,8 +104,8 @@ class Survey {
     NumberMarks marks{};
   };
 
-  void settle_header() {
-    const std::size_t header = find_header(head_);
+  void settle_header(const KnownColumns& known) {
+    const std::size_t header = find_header(head_, known);
     header_ = head_[header];
     for (const std::string& cell : header_.cells) places_.push_back({.is_used = !cell.empty()});
     for (const Table::Row& row : std::span(head_).subspan(header + 1)) add(row);
@@ -84,13 +113,14 @@ class Survey {
 
   void add(const Table::Row& row) {
     ++rows_;
+    last_line_ = row.line;
     for (std::size_t i = 0; i < std::min(places_.size(), row.cells.size()); ++i) {
       places_[i].is_used = places_[i].is_used || !row.cells[i].empty();
       places_[i].marks.learn_from(row.cells[i]);
     }
   }
 
-  void name_columns(const std::string& origin, const std::vector<std::string>& text_columns) {
+  void name_columns(const std::string& origin, const KnownColumns& known) {
     for (std::size_t i = 0; i < places_.size(); ++i) {
       if (!places_[i].is_used) continue;
       std::string& text = header_.cells[i];
@@ -101,12 +131,15 @@ class Survey {
                          header_.line, columns_.size() + 1, text);
       }
       if (!is_remark(column.name) && column.name != "hash_ids" &&
-          !index_of(text_columns, column.name)) {
-        of_numbers_.push_back(columns_.size());
-        marks_.learn_from(places_[i].marks);
+          !index_of(known.texts, column.name)) {
+        const bool has_counts = known.has_counts(column);
+        of_numbers_[columns_.size()] = {
+            .own = places_[i].marks, .separator = separator_, .has_counts = has_counts};
+        marks_.learn_from(places_[i].marks, has_counts);
       }
       columns_.push_back(std::move(column));
     }
+    for (auto& [place, column] : of_numbers_) column.table = marks_;
   }
 
   /// A column with no name and no values only spaces the others out, and spreadsheets pad rows.
@@ -121,9 +154,10 @@ class Survey {
   Table::Row header_{.line = 0};
   std::vector<Place> places_;
   std::size_t rows_ = 0;
+  std::size_t last_line_ = 0;
   char separator_ = 0;
   std::vector<Table::Column> columns_;
-  std::vector<std::size_t> of_numbers_;
+  std::map<std::size_t, NumberColumn> of_numbers_;
   NumberMarks marks_;
 };
 
@@ -143,6 +177,24 @@ Table::Column parse_header(std::string_view header) {
   if (open != std::string_view::npos)
     column.unit = trim(header.substr(open + 1, header.size() - open - 2));
   return column;
+}
+
+bool is_remark(std::string_view column) {
+  return column.starts_with("note_") ||
+         index_of(std::array{"id", "note", "notes", "remark", "remarks", "comment", "comments"},
+                  column);
+}
+
+KnownColumns KnownColumns::of(const std::vector<Parameter>& parameters) {
+  KnownColumns known;
+  for (const Parameter& parameter : parameters)
+    (parameter.kind == Kind::integer ? known.counts : known.others).push_back(parameter.name);
+  return known;
+}
+
+bool KnownColumns::has_counts(const Table::Column& column) const {
+  return index_of(counts, column.name) &&
+         (column.unit.empty() || lower_case(column.unit) == "tokens");
 }
 
 void keep_only(Table& table, const std::vector<std::string>& conditions) {
@@ -166,8 +218,8 @@ Table StreamedTable::whole() const {
   return table;
 }
 
-StreamedTable stream_table(const StreamedFile& file, const std::vector<std::string>& text_columns) {
-  const Survey survey(file, text_columns);
+StreamedTable stream_table(const StreamedFile& file, const KnownColumns& known) {
+  const Survey survey(file, known);
   return {survey.columns(), survey.rows(), [file, survey](const StreamedTable::Visit& visit) {
             for_each_separated_row(file, [&](Table::Row& row) {
               if (survey.tidy(row, file.origin)) visit(row);

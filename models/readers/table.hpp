@@ -8,6 +8,7 @@
 
 #include "models/core/error.hpp"
 #include "models/core/input_files.hpp"
+#include "models/core/parameter.hpp"
 
 namespace isopleth {
 
@@ -52,12 +53,24 @@ Table::Column parse_header(std::string_view header);
 /// Leaves the rows that meet each `column=value`. Throws an `InputError` if none does.
 void keep_only(Table& table, const std::vector<std::string>& conditions);
 
-/// Nothing in `text_columns` is taken for a number.
-StreamedTable stream_table(const StreamedFile& file,
-                           const std::vector<std::string>& text_columns = {});
+/// What a reader knows of its columns, by name.
+struct KnownColumns {
+  /// Nothing in these is taken for a number.
+  std::vector<std::string> texts{};
+  /// These hold whole numbers, so "4,808" is 4808.
+  std::vector<std::string> counts{};
+  /// These, like the rest, tell the header from a title.
+  std::vector<std::string> others{};
 
-inline Table parse_table(const InputFile& file, const std::vector<std::string>& text_columns = {}) {
-  return stream_table(streamed(file), text_columns).whole();
+  /// The parameters of a model, or any other columns that are declared as parameters are.
+  static KnownColumns of(const std::vector<Parameter>& parameters);
+  [[nodiscard]] bool has_counts(const Table::Column& column) const;
+};
+
+StreamedTable stream_table(const StreamedFile& file, const KnownColumns& known = {});
+
+inline Table parse_table(const InputFile& file, const KnownColumns& known = {}) {
+  return stream_table(streamed(file), known).whole();
 }
 
 /// Puts the file and the line before the message of any `InputError` that `action` throws.
@@ -75,9 +88,7 @@ void for_each_row(const Table& table, const std::string& origin, Visit visit) {
   for (const Table::Row& row : table.rows) at_line(origin, row.line, [&] { visit(row); });
 }
 
-/// Whether a column is only for people: `id`, `note`, or one that starts with `note_`.
-inline bool is_remark(std::string_view column) {
-  return column == "id" || column == "note" || column.starts_with("note_");
-}
+/// Whether a column is only for people, as `id`, `note`, `note_*` and `remarks` are.
+bool is_remark(std::string_view column);
 
 }  // namespace isopleth

@@ -42,6 +42,15 @@ constexpr auto formats = std::to_array<TraceFormat>({
     {"Mooncake", "timestamp", "input_length", "output_length", "ms"},
 });
 
+KnownColumns known_columns() {
+  KnownColumns known{.counts = {"total_tokens", "turn", "chat_id", "parent_chat_id"}};
+  for (const TraceFormat& format : formats) {
+    known.counts.insert(known.counts.end(), {format.input, format.output});
+    known.others.emplace_back(format.arrival);
+  }
+  return known;
+}
+
 const TraceFormat& recognise(const StreamedTable& table) {
   std::vector<std::string> known;
   for (const TraceFormat& format : formats) {
@@ -239,7 +248,7 @@ class TraceReader {
 }  // namespace
 
 Trace read_trace(const StreamedFile& file) {
-  const StreamedTable table = stream_rows(file);
+  const StreamedTable table = stream_rows(file, known_columns());
   TraceReader reader = at(file.origin, [&] { return TraceReader(table); });
   table.for_each_row(
       [&](const Table::Row& row) { at_line(file.origin, row.line, [&] { reader.add(row); }); });

@@ -65,7 +65,9 @@ def evaluate_points(model: str | Model, points: DataFrame, /, *, fidelity: str |
         len(points), _text.listed(keep))
 
     frame = pandas.DataFrame(metrics, index=points.index, columns=list(units), copy=False)
-    leading = [(header, column.array) for header, column in points.items()]
+    # The results of an export give way to the new ones.
+    leading = [(header, column.array) for header, column in points.items()
+               if header not in units and header not in outcomes]
     leading += [(header, pandas.Categorical.from_codes(*both)) for header, both in outcomes.items()]
     for place, (header, array) in enumerate(leading):
         frame.insert(place, header, array, allow_duplicates=True)

@@ -35,6 +35,7 @@ TABLES = {
     "thousands": lambda text: text.replace("2048", '"2,048"').replace("1000", "1\u00a0000"),
     "a title": lambda text: "Plans, for review\nSaved:,2024-05-01\n\n" + text,
     "a padded title": lambda text: "Plans,,,,,,,,\n,,,,,,,,\n" + text,
+    "a title in every cell": lambda text: "Our,plans,for,the,next,run,as,of,May\n" + text,
     "a separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "spaces": lambda text: text.replace(",", " , "),
     "words": lambda text: text.replace("gpus_per_island", "GPUs per Island").replace("[Gb/s]",
@@ -85,6 +86,13 @@ def test_a_trace_gives_the_same_with_any_dates_in_any_order(tmp_path, times):
     assert ask(*replay(tmp_path, *times)) == ask(*replay(tmp_path, 1.5, 3, 0))
 
 
+def test_a_trace_may_group_the_digits_of_its_counts(tmp_path):
+    command = replay(tmp_path, 1.5, 3, 0)
+    plain = ask(*command)
+    write(tmp_path / "trace.csv", TRACE.format(1.5, 3, 0).replace("2000", '"2,000"'))
+    assert ask(*command) == plain
+
+
 @pytest.mark.parametrize("times, cause", [
     (("01/02/2023 10:00:00", "02/02/2023 10:00:00", "02/02/2023 10:00:01"), "day or the month"),
     (("2023-01-02 10:00:00", "01/03/2023 10:00:00", "01/03/2023 10:00:01"), "day or the month"),
@@ -98,6 +106,9 @@ def test_times_that_could_mean_two_things_are_refused(tmp_path, times, cause):
 @pytest.mark.parametrize("table, cause", [
     ("llm;gpu_price\nqwen3-8b;2,125\n", "decimals or thousands"),
     ("llm;seq_len\nqwen3-8b;2.000\n", "decimals or thousands"),
+    ("llm;gpu_price\nqwen3-8b;2.125\nqwen3-8b;0,5\n", "other numbers have a decimal comma"),
+    ("id,llm,tp\na,qwen3-8b,2\nTotal,qwen3-8b,2\n", "t.csv:3: this row adds up"),
+    ("```csv\nllm\nqwen3-8b\n```\n", "Markdown fence"),
     ("llm,gpu,sync\nqwen3-8b,h200,diloco,oops\n", "t.csv:2: this row has 4 cells"),
     ("llm,wan_bandwidth [GB/S]\nqwen3-8b,2\n", "bits or bytes"),
     ("llm,gpu_memory\nqwen3-8b,80 Gb\n", "bits or bytes"),
@@ -131,3 +142,13 @@ def test_a_misspelt_architecture_is_called_an_extrapolation(tmp_path, model, con
         return "the profile has no" in done.stdout.lower()
 
     assert is_flagged("hoper") and not is_flagged("Hopper")
+
+
+@pytest.mark.parametrize("name, cause", [("iowa.", "did you mean iowa?"), ("x", "joins two")])
+def test_a_slip_in_a_table_of_links_drops_no_link(tmp_path, name, cause):
+    write(tmp_path / "links.csv",
+          f"from,to,bandwidth [Gb/s],Remarks\n{name},paris,1,new\niowa,tokyo,2,\n")
+    sites = "".join(f"[[site]]\nname = '{site}'\ngpu = 'h200'\ngpus = 8\n"
+                    for site in ("iowa", "paris"))
+    assert cause in refusal("eval", "training", "llm=qwen3-8b", "sites=" + str(
+        write(tmp_path / "sites.toml", "links = 'links.csv'\n" + sites)))

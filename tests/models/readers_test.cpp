@@ -1,8 +1,12 @@
+#include <random>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "models/core/text.hpp"
 #include "models/readers/decode.hpp"
 #include "models/readers/json_file.hpp"
+#include "models/readers/json_rows.hpp"
 #include "models/readers/nccl_log.hpp"
 #include "models/readers/table.hpp"
 #include "models/readers/timestamp.hpp"
@@ -48,6 +52,69 @@ TEST(Table, ReadsCommasSemicolonsAndTabsAlike) {
     EXPECT_EQ(table.rows[0].line, 3U);
     EXPECT_THAT(table.rows[0].cells, ElementsAre("", "10", "a,b"));
   }
+}
+
+/// The cells of a table in which `n` holds counts, or else why it is refused.
+std::string cells_of(std::string_view text, const KnownColumns& known = {.counts = {"n"}}) {
+  try {
+    std::vector<std::string> cells;
+    for (const Table::Row& row : parse_rows({"t.csv", text}, known).rows)
+      cells.push_back(join(row.cells, " "));
+    return join(cells, " ");
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+TEST(Table, APointAmongDecimalCommasIsRefusedUnlessOtherNumbersSettleIt) {
+  for (const char* text : {"x;y\n2.125;1\n0,5;1", "x\ty\n2.125\t0,5", "x,y\n2.125,\"0,5\"",
+                           "x;n\n2.125;2.048\n0,5;1", "x;y\n2.125;0.5\n0,5;1"})
+    EXPECT_THAT(cells_of(text), HasSubstr("t.csv:2: the point in \"2.125\" could mark")) << text;
+  EXPECT_EQ(cells_of("x;y\n2.125;0,5\n1.75;1"), "2.125 0.5 1.75 1");
+  EXPECT_EQ(cells_of("x;y\n2.125;1.234,5"), "2125 1234.5");
+  EXPECT_EQ(cells_of("x;y\n2,125;0,5"), "2.125 0.5");
+  EXPECT_EQ(cells_of("x;y\n2,125;0.5"), "2,125 0.5");
+}
+
+TEST(Table, ACountHasNoDecimals) {
+  EXPECT_EQ(cells_of("x,n\n1,\"4,808\"\n2,\"4,000\""), "1 4808 2 4000");
+  EXPECT_EQ(cells_of("x;n\n0,5;4,808"), "0.5 4808");
+  EXPECT_EQ(cells_of("x;n\n1;4.808\n2;4.000"), "1 4808 2 4000");
+  EXPECT_EQ(cells_of("x\tn\n1\t4.808\n2\t4.000"), "1 4808 2 4000");
+  EXPECT_EQ(cells_of(R"({"n": "4,808"})"), "4808");
+  EXPECT_EQ(cells_of("x,n\n1,8.000"), "1 8.000");
+  EXPECT_EQ(cells_of("x;n\n0,5;8,000"), "0.5 8,000");
+}
+
+TEST(Table, NumbersWithMixedDecimalMarksAreNeverMisread) {
+  std::mt19937 random(24);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (int trial = 0; trial < 2000; ++trial) {
+    const char separator = random() % 2 == 0 ? ';' : '\t';
+    std::vector<std::string> meant;
+    std::string text = fmt::format("x{}y\n1{}0,5\n", separator, separator);
+    for (const char end : {separator, '\n', separator, '\n'}) {
+      std::string cell = meant.emplace_back(
+          fmt::format("{:.{}f}", static_cast<double>(random() % 20'000) / 1000, 1 + random() % 3));
+      if (random() % 2 == 0) std::ranges::replace(cell, '.', ',');
+      text += cell + end;
+    }
+    const std::string read = cells_of(text);
+    if (read.find(',') == std::string::npos && !read.starts_with("t.csv")) {
+      EXPECT_EQ(read, "1 0.5 " + join(meant, " ")) << text;
+    }
+  }
+}
+
+TEST(Table, ATitleAsWideAsTheTableIsSkipped) {
+  for (const char* title :
+       {"Plans,,\n", "Plans,for review,May\n", "Plans,Plans,Plans\n,,\na,b,c\n"}) {
+    const std::string text = title + std::string("name,x,n\na,1,2\n");
+    EXPECT_EQ(cells_of(text), "a 1 2") << text;
+    EXPECT_EQ(cells_of(text, {}), "a 1 2") << text;
+  }
+  EXPECT_EQ(cells_of("Our,plans\nllm,gpu\nqwen,l4\nllama,b200", {.others = {"gpu"}}),
+            "qwen l4 llama b200");
+  EXPECT_EQ(cells_of("Plans\nn\n1\n2"), "1 2");
 }
 
 TEST(Table, NamesTheLineOfAFault) {

@@ -78,7 +78,8 @@ class LogReader {
 }  // namespace
 
 Flow parse_call_log(const InputFile& file) {
-  const Table table = parse_rows(file);
+  const Table table = parse_rows(
+      file, {.texts = {"question", "model"}, .counts = {"input_tokens", "output_tokens", "count"}});
   LogReader reader = at(file.origin, [&] { return LogReader(table); });
   for_each_row(table, file.origin, [&](const Table::Row& row) { reader.add(row); });
   if (reader.flow.longest_context() == 0)

@@ -11,7 +11,7 @@
 namespace isopleth::rag {
 
 QualityTable::QualityTable(const InputFile& file) : origin_(file.origin) {
-  const Table table = parse_rows(file);
+  const Table table = parse_rows(file, KnownColumns::of(declarations().spec.parameters));
   for_each_row(table, origin_, [&](const Table::Row& cells) {
     Row row{cells.line};
     for (std::size_t i = 0; i < table.columns.size(); ++i) {

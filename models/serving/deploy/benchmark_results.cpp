@@ -66,10 +66,12 @@ std::string why_not_modelled(const SavedResult& result, const SavedResult& serve
 
 BenchmarkRun::Values load_of(const SavedResult& result) {
   // SGLang draws its random lengths evenly, from the ratio times the longest.
-  const double spread =
-      result.text("backend").starts_with("sglang") && result.text("dataset_name") == "random"
-          ? 1 - result.number_or("random_range_ratio", 1)
-          : 0;
+  // Its benchmark does so whatever server it is aimed at, and only it counts the answers again.
+  const bool is_by_sglang = lower_case(result.text("backend")).starts_with("sglang") ||
+                            !result.text("total_output_tokens_retokenized").empty();
+  const double spread = is_by_sglang && result.text("dataset_name") == "random"
+                            ? 1 - result.number_or("random_range_ratio", 1)
+                            : 0;
   const auto longest = [&](const char* total) {
     return exact_number(
         std::round(result.count(total) / result.count("completed") / (1 - spread / 2)));

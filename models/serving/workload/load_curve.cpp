@@ -70,7 +70,7 @@ double read_load_cell(const Table::Column& column, std::string_view cell) {
 }
 
 std::vector<LoadCurve::Knot> read_knots(const InputFile& file) {
-  const Table table = parse_rows(file);
+  const Table table = parse_rows(file, {.others = {"time", "load"}});
   const std::optional<std::size_t> time = index_named(table.columns, "time");
   const std::optional<std::size_t> load = index_named(table.columns, "load");
   if (!time || !load)

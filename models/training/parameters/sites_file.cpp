@@ -116,15 +116,32 @@ const std::vector<std::string>& link_keys() {
 
 void check_link_columns(const Table& table, const std::string& origin) {
   for (const Table::Column& column : table.columns) {
-    if (column.name == "note" || index_of(link_keys(), column.name)) continue;
+    if (is_remark(column.name) || index_of(link_keys(), column.name)) continue;
     throw InputError("{}: {} is not a column of a table of links; {}", origin, column.name,
                      suggestion(column.name, link_keys()));
   }
 }
 
+/// A row whose far end is nearly a site's name, where that site lacks this link, has a slip in it.
+void refuse_misspelt_ends(const SiteFile& file, const Table& table, const std::string& origin) {
+  for_each_row(table, origin, [&](const Table::Row& row) {
+    for (const auto& [near, far] : {std::pair("from", "to"), std::pair("to", "from")}) {
+      const auto site =
+          find_site(file.sites, row.cells.at(index_named(table.columns, near).value_or(0)));
+      const std::string& place = row.cells.at(index_named(table.columns, far).value_or(0));
+      if (!site || find_site(file.sites, place)) continue;
+      const auto meant =
+          find_site(file.sites, likely_meant(place, names_of(file.sites)).value_or(""));
+      if (meant && meant != site && !file.has_link(*site, *meant))
+        throw InputError("{} is not a site; did you mean {}? If not, remove the row", place,
+                         file.sites[*meant].name);
+    }
+  });
+}
+
 /// Rows about places that are not sites are passed over, so that one table serves many files.
 void add_link_table(SiteFile& file, const InputFile& input) {
-  const Table table = parse_table(input);
+  const Table table = parse_table(input, {.texts = {"from", "to"}});
   check_link_columns(table, input.origin);
   std::vector<std::string> places;
   for (const Table::Row& row : table.rows) {
@@ -150,6 +167,9 @@ void add_link_table(SiteFile& file, const InputFile& input) {
     throw InputError("{} has no link for the site {}; {}", input.origin, site.name,
                      suggestion(site.name, places));
   }
+  refuse_misspelt_ends(file, table, input.origin);
+  if (file.sites.size() > 1 && file.links.empty())
+    throw InputError("{} has no link that joins two of the sites; check their names", input.origin);
 }
 
 void add_site(SiteFile& file, const toml::node& node, Site site) {
