@@ -86,6 +86,39 @@ std::string value_in_row(PointRequest& request, std::size_t index, const std::st
   return is_same_file ? stated->second : cell;
 }
 
+/// Where a table may give one parameter. Either column may be absent.
+struct Origins {
+  const PointColumns& table;
+  const PointColumn* own;
+  const Table::Column& heading;
+  const PointColumn* stated;
+  const std::vector<CubeArguments>& arguments;
+};
+
+PointColumn merged_column(PointRequest& request, std::size_t index, const Origins& from,
+                          const std::vector<std::size_t>& rows) {
+  const std::string& name = request.spec().parameters[index].name;
+  PointColumn merged{{name, name, ""}};
+  std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> codes;
+  std::map<std::string, std::int64_t> labels = {{"", -1}};
+  for (const std::size_t row : rows) {
+    const std::int64_t line = code_in(from.stated, row);
+    const auto [code, is_new] = codes.try_emplace({code_in(from.own, row), line});
+    if (is_new) {
+      const std::string value = at(from.table.place_of(row), [&] {
+        return value_in_row(
+            request, index, from.heading.with_unit(cell_in(from.own, row)),
+            line < 0 ? CubeArguments{} : from.arguments[static_cast<std::size_t>(line)]);
+      });
+      const auto [label, is_first] = labels.try_emplace(value, std::ssize(merged.labels));
+      if (is_first) merged.labels.push_back(value);
+      code->second = label->second;
+    }
+    merged.codes.push_back(code->second);
+  }
+  return merged;
+}
+
 }  // namespace
 
 bool is_export(const PointColumns& table) {
@@ -136,25 +169,8 @@ ExportedPoints::ExportedPoints(const Context& context, PointRequest& request,
     std::erase(unread, heading.name);
     if (heading.unit.empty() && needs_unit(parameter.unit)) heading.unit = parameter.unit;
 
-    PointColumn& merged =
-        points_.columns.emplace_back(PointColumn{{parameter.name, parameter.name, ""}});
-    std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> codes;
-    std::map<std::string, std::int64_t> labels = {{"", -1}};
-    for (const std::size_t row : rows_) {
-      const std::int64_t line = code_in(stated, row);
-      const auto [code, is_new] = codes.try_emplace({code_in(own, row), line});
-      if (is_new) {
-        const std::string value = at(table.place_of(row), [&] {
-          return value_in_row(
-              request, index, heading.with_unit(cell_in(own, row)),
-              line < 0 ? CubeArguments{} : arguments[static_cast<std::size_t>(line)]);
-        });
-        const auto [label, is_first] = labels.try_emplace(value, std::ssize(merged.labels));
-        if (is_first) merged.labels.push_back(value);
-        code->second = label->second;
-      }
-      merged.codes.push_back(code->second);
-    }
+    points_.columns.push_back(
+        merged_column(request, index, {table, own, heading, stated, arguments}, rows_));
   }
   if (!unread.empty())
     context.notify(fmt::format("{}: passed through, as no parameter of {}: {}", table.origin,

@@ -52,6 +52,14 @@ bool is_an_array_of_lines(std::string_view text) {
   return first.ends_with("},") && first.find('{', 5) == std::string_view::npos;
 }
 
+/// Without the brackets and commas of the array that it may be part of.
+std::string_view object_on(std::string_view line, bool is_in_array) {
+  line = trim(line);
+  if (is_in_array && (line == "[" || line == "]")) return "";
+  if (is_in_array && line.ends_with(',')) line.remove_suffix(1);
+  return line;
+}
+
 void for_each_object(const StreamedFile& file, const VisitObject& visit) {
   // A shorter array is parsed whole, so that it may be laid out in any way.
   constexpr std::size_t long_array = 500'000;
@@ -69,10 +77,8 @@ void for_each_object(const StreamedFile& file, const VisitObject& visit) {
     }
     for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
       end = std::min(text.find('\n', start), text.size());
-      std::string_view row = trim(text.substr(start, end - start));
+      const std::string_view row = object_on(text.substr(start, end - start), is_array);
       ++line;
-      if (is_array && (row == "[" || row == "]")) continue;
-      if (is_array && row.ends_with(',')) row.remove_suffix(1);
       if (split_flat_object(row, fields)) {
         visit(fields, line);
       } else if (!after_comments(row).empty()) {
