@@ -14,6 +14,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost REQUIRED)
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 
 # Most builds of libyaml ship no CMake package, and the calculator does without pkg-config.
 find_path(LIBYAML_INCLUDE_DIR yaml.h REQUIRED)

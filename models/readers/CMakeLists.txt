@@ -4,4 +4,4 @@ isopleth_library(readers
           shell_expansion.cpp shell_values.cpp shell_words.cpp table.cpp timestamp.cpp
           toml_file.cpp trace.cpp trace_file.cpp trace_links.cpp yaml_file.cpp
   PUBLIC isopleth::core tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
-  PRIVATE libyaml::libyaml Boost::headers)
+  PRIVATE Iconv::Iconv libyaml::libyaml Boost::headers)

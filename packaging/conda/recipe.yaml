@@ -36,6 +36,7 @@ requirements:
     - libboost-devel
     - libdeflate
     - libhwy
+    - libiconv
     - muparser
     - nlohmann_json
     - openmpi

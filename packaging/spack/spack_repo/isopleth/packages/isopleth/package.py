@@ -32,6 +32,7 @@ class Isopleth(CMakePackage):
     depends_on("fmt@9:")
     depends_on("hdf5@1.10.7: +hl")
     depends_on("highway@1.0.3:")
+    depends_on("iconv")
     depends_on("libdeflate@1.15:")
     depends_on("libyaml")
     depends_on("mpi@3:")
