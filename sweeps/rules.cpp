@@ -51,7 +51,7 @@ class RuleReader {
     });
   }
 
-  void read_derived(const std::vector<Entry>& entries) {
+  void read_derived(const std::vector<SweepEntry>& entries) {
     std::vector<Derived> waiting = std::exchange(sweep_.derived, {});
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const Variable& target = sweep_.variables[waiting[i].variable];
@@ -71,7 +71,7 @@ class RuleReader {
       if (ready == waiting.end()) {
         const std::string& name = sweep_.variables[waiting.front().variable].name;
         throw InputError("{} depends on a value that depends on itself; break the circle",
-                         std::ranges::find(entries, name, &Entry::name)->place());
+                         std::ranges::find(entries, name, &SweepEntry::name)->place());
       }
       sweep_.derived.push_back(*ready);
       waiting.erase(ready);

@@ -6,9 +6,9 @@
 namespace isopleth {
 namespace {
 
-std::vector<Entry> read_section(const toml::table& file, const std::string& section,
-                                const std::filesystem::path& folder) {
-  std::vector<Entry> entries;
+std::vector<SweepEntry> read_section(const toml::table& file, const std::string& section,
+                                     const std::filesystem::path& folder) {
+  std::vector<SweepEntry> entries;
   if (const toml::node* table = file.at_path(section).node()) {
     for (const auto& [name, node] : entries_of(*table, section)) {
       entries.push_back({.name = name, .node = node, .section = section, .folder = folder});
@@ -19,12 +19,12 @@ std::vector<Entry> read_section(const toml::table& file, const std::string& sect
 
 }  // namespace
 
-std::string Entry::place() const {
+std::string SweepEntry::place() const {
   const std::string where = place_of(*node);
   return where.starts_with("--") ? where : fmt::format("{}: {}.{}", where, section, name);
 }
 
-bool Entry::has_cases() const { return node->is_array_of_tables(); }
+bool SweepEntry::has_cases() const { return node->is_array_of_tables(); }
 
 Sections::Sections(const toml::table& file, const std::filesystem::path& folder)
     : fixed(read_section(file, "fixed", folder)),
@@ -41,10 +41,10 @@ void Sections::set(const std::string& assignment) {
           .get("value");
   overridden_.push_back(given.name);
 
-  for (std::vector<Entry>* section : {&axes, &over}) {
+  for (std::vector<SweepEntry>* section : {&axes, &over}) {
     const auto index = index_named(*section, given.name);
     if (!index) continue;
-    Entry& entry = (*section)[*index];
+    SweepEntry& entry = (*section)[*index];
     if (entry.has_cases() && !node->is_array_of_tables()) {
       entry.only_cases = node;
     } else {
@@ -55,8 +55,8 @@ void Sections::set(const std::string& assignment) {
   if (const auto index = index_named(derived, given.name)) {
     replaced_formulas_ += derived[*index].node->value_or(std::string()) + " ";
   }
-  for (std::vector<Entry>* section : {&fixed, &derived}) {
-    std::erase_if(*section, [&](const Entry& entry) { return entry.name == given.name; });
+  for (std::vector<SweepEntry>* section : {&fixed, &derived}) {
+    std::erase_if(*section, [&](const SweepEntry& entry) { return entry.name == given.name; });
   }
   (is_several ? axes : fixed)
       .push_back({.name = given.name, .node = node, .section = is_several ? "axes" : "fixed"});

@@ -10,7 +10,7 @@
 
 namespace isopleth {
 
-struct Entry {
+struct SweepEntry {
   std::string name;
   const toml::node* node;
   /// The table it is in, such as "axes".
@@ -40,7 +40,7 @@ class Sections {
 
   [[nodiscard]] bool was_read_by_replaced_formula(const std::string& name) const;
 
-  std::vector<Entry> fixed, axes, over, derived;
+  std::vector<SweepEntry> fixed, axes, over, derived;
 
  private:
   std::vector<std::string> overridden_;

@@ -13,7 +13,7 @@ namespace isopleth {
 namespace {
 
 /// Of the sweep's own name, for a model that takes any.
-Kind kind_of(const Entry& entry) {
+Kind kind_of(const SweepEntry& entry) {
   const std::vector<const toml::node*> values = elements_of(*entry.node);
   const auto is_text = [](const toml::node* value) {
     // A flag has no quotes to tell text by.
@@ -25,7 +25,7 @@ Kind kind_of(const Entry& entry) {
 }
 
 /// The names of all the cases, as choices.
-Parameter case_names(const Entry& entry) {
+Parameter case_names(const SweepEntry& entry) {
   Parameter names{.name = entry.name, .kind = Kind::choice};
   if (entry.node->as_array()->size() > most_names)
     throw InputError("{}: an axis may have up to {}; split the sweep", entry.place(),
@@ -42,7 +42,7 @@ Parameter case_names(const Entry& entry) {
 }
 
 /// The positions of the cases that `--set` leaves.
-std::vector<double> chosen_cases(const Entry& entry, const Parameter& names) {
+std::vector<double> chosen_cases(const SweepEntry& entry, const Parameter& names) {
   if (entry.only_cases != nullptr) {
     const auto parse = [&](const std::string& text) { return parse_value(names, text); };
     return at(place_of(*entry.only_cases),
@@ -67,17 +67,17 @@ VariableBinder::VariableBinder(Sweep& sweep, const Sections& sections)
       {{.name = "bottleneck", .kind = Kind::choice, .choices = sweep.spec().bottlenecks}});
   sweep.fixed.resize(sweep.variables.size(), no_value);
 
-  for (const Entry& entry : sections.fixed) {
+  for (const SweepEntry& entry : sections.fixed) {
     const std::size_t variable = claim(entry);
     sweep.fixed[variable] = parse(variable, entry);
   }
   double points = 1;
-  for (const std::vector<Entry>* section : {&sections.axes, &sections.over}) {
+  for (const std::vector<SweepEntry>* section : {&sections.axes, &sections.over}) {
     if (section->size() > most_axes) {
       throw InputError("{}: at most {} axes are allowed; fix some, or join them as cases",
                        section->back().place(), most_axes);
     }
-    for (const Entry& entry : *section) {
+    for (const SweepEntry& entry : *section) {
       sweep.dimensions.push_back(entry.has_cases() ? axis_of_cases(entry) : plain_axis(entry));
       points *= static_cast<double>(sweep.dimensions.back().size());
       if (points > (section == &sections.axes ? most_cells : most_evaluations))
@@ -87,7 +87,8 @@ VariableBinder::VariableBinder(Sweep& sweep, const Sections& sections)
     }
   }
   sweep.rank = sections.axes.size();
-  for (const Entry& entry : sections.derived) sweep.derived.push_back({.variable = claim(entry)});
+  for (const SweepEntry& entry : sections.derived)
+    sweep.derived.push_back({.variable = claim(entry)});
   sweep.given.resize(sweep.variables.size());
   for (const auto& [variable, entry] : claims_) sweep.given[variable] = 1;
 }
@@ -117,7 +118,7 @@ void VariableBinder::refuse_unknown(const std::string& name, const std::string& 
                    suggestion(name, names_of(sweep_.spec().parameters)));
 }
 
-void VariableBinder::refuse_own_value(const Entry& entry, const std::string& fault) const {
+void VariableBinder::refuse_own_value(const SweepEntry& entry, const std::string& fault) const {
   if (likely_meant(entry.name, names_of(sweep_.spec().parameters)))
     refuse_unknown(entry.name, entry.place());
   throw InputError(
@@ -138,7 +139,7 @@ std::size_t VariableBinder::declare(const std::string& name, const std::string& 
   return sweep_.variables.size() - 1;
 }
 
-std::size_t VariableBinder::claim(const Entry& entry) {
+std::size_t VariableBinder::claim(const SweepEntry& entry) {
   const auto known = index_named(sweep_.variables, entry.name);
   const std::size_t variable =
       known && !sweep_.is_result(*known) ? *known : declare(entry.name, entry.place());
@@ -170,7 +171,7 @@ double VariableBinder::parse(std::size_t variable, const std::string& text,
   return value;
 }
 
-double VariableBinder::parse(std::size_t variable, const Entry& entry) {
+double VariableBinder::parse(std::size_t variable, const SweepEntry& entry) {
   if (!entry.node->is_value()) {
     throw InputError("{} must be one value; a list or a range belongs in [axes]", entry.place());
   }
@@ -180,7 +181,7 @@ double VariableBinder::parse(std::size_t variable, const Entry& entry) {
   return at(place_of(*entry.node), [&] { return parse(variable, text, entry.folder); });
 }
 
-Axis VariableBinder::plain_axis(const Entry& entry) {
+Axis VariableBinder::plain_axis(const SweepEntry& entry) {
   const std::size_t variable = claim(entry);
   const auto parse_one = [&](const std::string& text) {
     return parse(variable, text, entry.folder);
@@ -196,7 +197,7 @@ Axis VariableBinder::plain_axis(const Entry& entry) {
   }
 }
 
-Axis VariableBinder::axis_of_cases(const Entry& entry) {
+Axis VariableBinder::axis_of_cases(const SweepEntry& entry) {
   const Parameter names = case_names(entry);
   Axis axis{.name = entry.name, .values = chosen_cases(entry, names)};
   std::vector<const toml::node*> cases(axis.values.size());
@@ -228,13 +229,13 @@ Axis VariableBinder::axis_of_cases(const Entry& entry) {
 }
 
 /// A case that leaves out a key which others have takes the fixed value, or the default.
-void VariableBinder::add_case_column(Axis& axis, const Entry& entry,
+void VariableBinder::add_case_column(Axis& axis, const SweepEntry& entry,
                                      const std::vector<const toml::node*>& cases,
                                      const TomlEntry& key) {
-  Entry cell{.name = key.name,
-             .node = key.node,
-             .section = entry.section + "." + entry.name,
-             .folder = entry.folder};
+  SweepEntry cell{.name = key.name,
+                  .node = key.node,
+                  .section = entry.section + "." + entry.name,
+                  .folder = entry.folder};
   const bool some_leave_it_out =
       !std::ranges::all_of(cases, [&](auto* one) { return one->as_table()->contains(key.name); });
   if (some_leave_it_out) {

@@ -22,21 +22,21 @@ class VariableBinder {
 
  private:
   std::size_t declare(const std::string& name, const std::string& place);
-  std::size_t claim(const Entry& entry);
+  std::size_t claim(const SweepEntry& entry);
   double parse(std::size_t variable, const std::string& text, const std::filesystem::path& folder);
-  double parse(std::size_t variable, const Entry& entry);
-  Axis plain_axis(const Entry& entry);
-  Axis axis_of_cases(const Entry& entry);
-  void add_case_column(Axis& axis, const Entry& entry, const std::vector<const toml::node*>& cases,
-                       const TomlEntry& key);
+  double parse(std::size_t variable, const SweepEntry& entry);
+  Axis plain_axis(const SweepEntry& entry);
+  Axis axis_of_cases(const SweepEntry& entry);
+  void add_case_column(Axis& axis, const SweepEntry& entry,
+                       const std::vector<const toml::node*>& cases, const TomlEntry& key);
   [[noreturn]] void refuse_unknown(const std::string& name, const std::string& place) const;
 
-  [[noreturn]] void refuse_own_value(const Entry& entry, const std::string& fault) const;
+  [[noreturn]] void refuse_own_value(const SweepEntry& entry, const std::string& fault) const;
 
   Sweep& sweep_;
   const Sections& sections_;
   /// The entry that set each variable.
-  std::map<std::size_t, Entry> claims_;
+  std::map<std::size_t, SweepEntry> claims_;
 };
 
 }  // namespace isopleth
