@@ -1,6 +1,5 @@
 #include "api/launch.hpp"
 
-
 namespace isopleth::api {
 namespace {
 

@@ -21,20 +21,6 @@ using nlohmann::json;
 /// A sweep file can hold an axis of a million values.
 constexpr std::size_t longest_sweep_text = 200'000;
 
-/// For quantities in the page's formulas: what each usual symbol is in this unit.
-json conversions_to(const std::string& unit) {
-  json factors = json::object();
-  for (const std::string& symbol :
-       split("us ms s min h hours d days weeks kb/s Mb/s Gb/s Tb/s MB/s GB/s TB/s B kB MB GB TB "
-             "KiB MiB GiB TiB k M T")) {
-    try {
-      factors[symbol] = parse_quantity("1 " + symbol, unit);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it measures something else.
-    }
-  }
-  return factors;
-}
-
 json describe(const Parameter& parameter) {
   constexpr std::array kinds = {"real", "integer", "boolean", "name", "name"};
   return {{"name", parameter.name},

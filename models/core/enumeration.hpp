@@ -32,9 +32,6 @@ struct EnumNames : std::array<std::string_view, Size> {
 
   /// For a parameter's `choices` or a model's `bottlenecks`.
   [[nodiscard]] std::vector<std::string> list() const { return {this->begin(), this->end()}; }
-  [[nodiscard]] std::vector<std::string> list_up_to(Enum last) const {
-    return {this->begin(), this->begin() + static_cast<std::size_t>(last) + 1};
-  }
 };
 
 /// Puts each row's `second` in the place of its `first`, which is an enumerator.

@@ -151,6 +151,16 @@ double parse_quantity(std::string_view text, std::string_view unit) {
   return converted;
 }
 
+std::map<std::string, double> conversions_to(std::string_view unit) {
+  std::map<std::string, double> factors;
+  const std::optional<Unit> wanted = find_unit(unit);
+  for (const auto& [symbol, other] : all_units()) {
+    if (wanted && other.dimension == wanted->dimension)
+      factors[symbol] = other.in_base_units / wanted->in_base_units;
+  }
+  return factors;
+}
+
 Seconds parse_duration(std::string_view text) {
   Seconds total = 0;
   std::string_view rest = trim(text);

@@ -2,7 +2,9 @@
 // a value is in its declared unit; inside a model it is in the base units named here.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace isopleth {
@@ -33,6 +35,9 @@ bool is_duration(std::string_view unit);
 /// Reads a quantity and converts it to `unit`. A bare number is taken to be in `unit` already; the
 /// caller decides whether that is allowed. The unit "tokens" takes k, M, B and T.
 double parse_quantity(std::string_view text, std::string_view unit);
+
+/// Every symbol that `parse_quantity` converts to `unit`, and what one of it is in that unit.
+std::map<std::string, double> conversions_to(std::string_view unit);
 
 /// A positive duration, which may have several parts: "3h50m", "90 s", "1:30:00".
 Seconds parse_duration(std::string_view text);

@@ -18,11 +18,4 @@ struct Gemm {
   }
 };
 
-/// Arithmetic at the rate that large products sustain, plus the memory traffic that it does not
-/// hide. The second term is what makes thin products slow.
-inline Seconds gemm_time(const Gemm& gemm, FlopsPerSecond rate, BytesPerSecond memory_bandwidth,
-                         double exposed_traffic) {
-  return gemm.flops() / rate + exposed_traffic * gemm.bytes() / memory_bandwidth;
-}
-
 }  // namespace isopleth

@@ -55,9 +55,9 @@ def random_condition(draw, cells):
     return draw.choice([
         bound("wall_days"), bound("cost_usd"), bound("power_mw"), bound("memory_gb"),
         f"islands * gpus_per_island >= {draw.choice([64, 128, 384])}", "fleet != a100",
-        "(best_sharding == 'zero3' or sequence_parallel == false)", 'wan_bandwidth <= "900 Mb/s"',
+        "(best_sharding == 'zero3' or sequence_parallel == false)", 'wan_bandwidth <= "900 mbit/s"',
         "-mfu^2 < -0.04 * min(islands, 2, best_tp)", "floor(wall_days / 7) % 2 == 1",
-        "(islands > 1 ? sync_time_s : 99) > 2", f'wall_days >= "{draw.randint(9, 40)} weeks"',
+        "(islands > 1 ? sync_time_s : 99) > 2", f'wall_days >= "{draw.randint(9, 40)} Week"',
         "tokens / tokens_per_s < 1e7"])
 
 

@@ -24,7 +24,7 @@ TEST(Enumerations, NamesFollowTheirEnumeratorsWhateverTheOrderOfTheRows) {
   EXPECT_EQ(names.of(Size::large), "L");
   EXPECT_EQ(names.find("M"), Size::medium);
   EXPECT_EQ(names.find("XL"), std::nullopt);
-  EXPECT_THAT(names.list_up_to(Size::medium), ::testing::ElementsAre("S", "M"));
+  EXPECT_THAT(names.list(), ::testing::ElementsAre("S", "M", "L"));
 }
 
 TEST(Enumerations, AGapOrARepeatAmongTheRowsIsRefused) {

@@ -258,12 +258,13 @@ class Formula {
   quantity(text, unit) {
     if (unit === undefined) throw new FormulaError(`"${text}" must be compared with a name`);
     const [, number, symbol] = /^\s*([-+]?[\d.]+(?:e[-+]?\d+)?)\s*(.*?)\s*$/i.exec(text) ?? [];
-    const factors = entry(this.cube.data.units, unit) ?? {};
-    const value =
-        Number(number) * (symbol === "" || symbol === unit ? 1 : entry(factors, symbol) ?? NaN);
+    const value = Number(number) *
+        (symbol === "" || symbol === unit
+             ? 1
+             : factorOf(entry(this.cube.data.units, unit) ?? {}, symbol));
     if (Number.isNaN(value))
-      throw new FormulaError(`"${text}" is not a number${
-          unit && ` in ${listed([...new Set([unit, ...Object.keys(factors)])], "or")}`}`);
+      throw new FormulaError(
+          `"${text}" is not a number${unit && ` in ${unit}, or in a unit that converts to it`}`);
     return Number(value.toPrecision(12));
   }
 
@@ -302,6 +303,20 @@ class Formula {
           : undefined
     };
   }
+}
+
+/**
+ * Any letter case will do where it leaves one meaning, but Gb is never taken for GB.
+ * @param {Record<string, number>} factors
+ * @param {string} symbol
+ */
+function factorOf(factors, symbol = "") {
+  const lower = symbol.toLowerCase();
+  const meanings = new Set(Object.keys(factors)
+                               .filter((known) => known.toLowerCase() === lower)
+                               .map((known) => factors[known]));
+  const isClear = meanings.size === 1 && (symbol === lower || !symbol.endsWith("b"));
+  return entry(factors, symbol) ?? (isClear ? [...meanings][0] : NaN);
 }
 
 /** @param {string} formula */

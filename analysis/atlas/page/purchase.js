@@ -39,7 +39,12 @@ function trainingOrder(cube, cell) {
   }
   const [islands, each] =
       [Number(settings.get("islands") ?? 1), Number(settings.get("gpus_per_island"))];
-  const order = ["rent ", gpusInBold(islands * each, gpuKinds(settings))];
+  const server = Math.min(8, Number(settings.get("gpus_per_node") ?? 8));
+  const hasIdle = each > server && each % server !== 0;
+  const billing = settings.get("whole_racks") === "true"
+      ? " (billed in whole racks)"
+      : (hasIdle ? " (billed in whole servers)" : "");
+  const order = ["rent ", gpusInBold(islands * each, gpuKinds(settings)), billing];
   if (islands === 1) return order;
   const bandwidth = parseFloat(settings.get("wan_bandwidth") ?? "");
   return [

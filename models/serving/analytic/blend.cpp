@@ -97,8 +97,11 @@ Seconds Blend::percentile(Latency Report::* which, double share) const {
 }
 
 Latency Blend::latency(Latency Report::* which) const {
-  return {sum([&](const Part& part) { return part.latency(which).mean; }) / requests(),
-          percentile(which, 0.5), percentile(which, 0.9), percentile(which, 0.99)};
+  // Each is found to a tolerance, which could put near ones out of order.
+  const Seconds p50 = percentile(which, 0.5);
+  const Seconds p90 = std::max(p50, percentile(which, 0.9));
+  return {sum([&](const Part& part) { return part.latency(which).mean; }) / requests(), p50, p90,
+          std::max(p90, percentile(which, 0.99))};
 }
 
 Report Blend::report() const {
