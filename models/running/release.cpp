@@ -31,6 +31,13 @@ Gender gender_in(const ReleaseTable& from, const Table::Row& row) {
   return read_gender(from.text(row, "gender")) == 0 ? Gender::men : Gender::women;
 }
 
+KnownColumns known_columns(std::string_view needed) {
+  return {.texts = split("meet_name meet_city team_name event_name event_type grade start_date "
+                         "end_date date_of_event reviewer submission"),
+          .counts = split("result_id athlete_id meet_id team_id course_details_id"),
+          .others = split(needed)};
+}
+
 /// A bad date is reported where it stands, and not at a result that refers to it.
 std::string checked_date(std::string date) {
   year_of(date);
@@ -40,7 +47,7 @@ std::string checked_date(std::string date) {
 }  // namespace
 
 ReleaseTable::ReleaseTable(const InputFile& file, std::string_view needed)
-    : origin(file.origin), table(parse_table(file)) {
+    : origin(file.origin), table(parse_table(file, known_columns(needed))) {
   for (const std::string& name : split(needed)) {
     if (!index_named(table.columns, name))
       throw InputError("{} has no column {}; it needs {}", origin, name,
