@@ -47,6 +47,8 @@ requirements:
     - python >=3.10
     - tomlplusplus
     - yaml
+    # Not needed to build, but it holds libdeflate to a version that it can be installed beside.
+    - matplotlib-base
   # The libraries above add themselves.
   run:
     - matplotlib-base
