@@ -1,6 +1,7 @@
 isopleth_library(analysis
-  SOURCES agreement.cpp best.cpp circumstances.cpp crossings.cpp dominance.cpp draw_distinct.cpp
-          eval_command.cpp goal.cpp line_sorter.cpp lines.cpp near_ties.cpp ordered_pool.cpp
+  SOURCES agreement.cpp best.cpp circumstances.cpp crossings.cpp cube_model.cpp dominance.cpp
+          draw_distinct.cpp eval_command.cpp goal.cpp line_effects.cpp line_sorter.cpp lines.cpp
+          near_ties.cpp ordered_pool.cpp
           pareto.cpp plan_points.cpp range_ends.cpp readers.cpp regimes.cpp regret.cpp
           replay.cpp requirement.cpp rows.cpp scaling.cpp scan.cpp sensitivity.cpp staleness.cpp
           tally.cpp atlas/atlas.cpp atlas/contenders.cpp atlas/details.cpp

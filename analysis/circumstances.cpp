@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/cube_model.hpp"
 #include "models/core/text.hpp"
 
 namespace isopleth {
@@ -45,13 +46,10 @@ bool is_circumstance(const Scan& scan, std::size_t axis, const ModelSpec& spec) 
 }  // namespace
 
 std::vector<std::size_t> circumstance_axes(const Scan& scan, const Catalog& catalog) {
-  const Provenance& made = scan.cube().layout().provenance;
-  if (!made.eval_arguments.contains("") || !index_named(catalog.entries(), made.model)) return {};
-  const std::unique_ptr<Model> model = catalog.find(made.model).make({});
+  const ModelSpec spec = spec_of(scan.cube().layout().provenance, catalog);
   std::vector<std::size_t> axes;
   for (std::size_t axis = 0; axis < scan.rank(); ++axis) {
-    if (scan.region().extent[axis] > 1 && is_circumstance(scan, axis, model->spec()))
-      axes.push_back(axis);
+    if (scan.region().extent[axis] > 1 && is_circumstance(scan, axis, spec)) axes.push_back(axis);
   }
   return axes;
 }

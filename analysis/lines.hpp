@@ -1,9 +1,10 @@
 // A line is the cells that differ only along one axis. Lines are numbered in row-major order of the
 // other axes, and answered in that order, though a chunk holds short stretches of scattered lines.
 //
-// A band is the least box of whole tiles whose lines have consecutive numbers. A bundle is a band's
-// tiles that lie behind one another along the axis. A question follows one bundle at a time, with a
-// little state for each of its lines, and its findings are put in order at the end of the band.
+// As in a domain decomposition, the region is cut into slabs, and those into pencils. A slab is the
+// least box of whole tiles whose lines have consecutive numbers. A pencil is a slab's tiles that
+// lie behind one another along the axis. A question follows one pencil at a time, with a little
+// state for each of its lines, and its findings are put in order at the end of the slab.
 #pragma once
 
 #include "analysis/line_sorter.hpp"
@@ -11,8 +12,8 @@
 
 namespace isopleth {
 
-/// The shape of a band.
-Shape band_along(std::size_t along, const Grid& tiles);
+/// The shape of a slab.
+Shape slab_along(std::size_t along, const Grid& tiles);
 
 /// Where the lines of a box lie among its cells.
 struct BoxLines {
@@ -30,7 +31,7 @@ struct BoxLines {
   Index stride, length, count;
 };
 
-/// One tile's share of a bundle.
+/// One tile's share of a pencil.
 struct LineStretch {
   Box box;
   BoxLines lines;
@@ -53,7 +54,7 @@ class LineWalk {
   /// Gets a row in which only the other axes are set, and may use the rest.
   using Reporter = std::function<void(Row& line, std::span<const double> finding)>;
 
-  /// `digest` runs on any thread. On this one, `follow` gets each bundle's stretches in order, and
+  /// `digest` runs on any thread. On this one, `follow` gets each pencil's stretches in order, and
   /// `report` gets what it notes, line by line.
   void run(BoxReaders& readers, const Digester& digest, const Follower& follow,
            const Reporter& report);
@@ -63,25 +64,25 @@ class LineWalk {
 
  private:
   /// Consecutive positions to visit that lie in one tile.
-  struct Leg {
+  struct Segment {
     Index origin;
     std::vector<Index> steps{};
   };
 
-  void cut_into_legs(const std::vector<Index>& positions);
-  void lay_out_bundles();
+  void cut_into_segments(const std::vector<Index>& positions);
+  void lay_out_pencils();
   [[nodiscard]] LineStretch stretch(Index item) const;
   void number_lines(const Box& box);
-  void report_band(const Reporter& report);
+  void report_slab(const Reporter& report);
 
   const Scan& scan_;
   std::size_t along_;
   Grid tiles_;
-  std::vector<Leg> legs_;
+  std::vector<Segment> segments_;
   /// The region and its tiles with the axis cut to one cell, so that a cell stands for a line.
-  Grid bundles_;
-  Index bundles_in_band_ = 1;
-  /// Of the lines of the bundle that is being followed.
+  Grid pencils_;
+  Index pencils_in_slab_ = 1;
+  /// Of the lines of the pencil that is being followed.
   std::vector<Index> numbers_;
   LineSorter findings_;
 };

@@ -15,7 +15,7 @@ bool are_unlike(double one, double other) {
   return one != other && !(std::isnan(one) && std::isnan(other));
 }
 
-/// Follows the lines of a bundle, and notes the neighbours that differ. Its columns are the
+/// Follows the lines of a pencil, and notes the neighbours that differ. Its columns are the
 /// variables compared, and then one more: whether `when` holds, or without it the reason. A finding
 /// is the position of the second cell, and those columns for each of the two.
 class NeighbourWatch {

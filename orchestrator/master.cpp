@@ -34,7 +34,7 @@ Master::Master(Journal& journal, Transport& transport, MasterOptions options)
       roll_call_(transport, options_.threads_per_rank),
       workers_(static_cast<std::size_t>(transport.workers())) {
   for (int worker = 0; worker < transport.workers(); ++worker)
-    working_threads_ += roll_call_.is_lookout(worker) ? 0 : 1;
+    working_threads_ += roll_call_.is_heartbeat(worker) ? 0 : 1;
 }
 
 Index Master::fill(ProgressMeter& progress, std::optional<std::vector<Index>> items) {
@@ -68,7 +68,7 @@ bool Master::must_stop() {
 
 bool Master::can_take(int worker, std::size_t up_to) const {
   return !draining_since_ && workers_[static_cast<std::size_t>(worker)].tasks < up_to &&
-         !roll_call_.is_lookout(worker) && !roll_call_.is_silent(worker);
+         !roll_call_.is_heartbeat(worker) && !roll_call_.is_silent(worker);
 }
 
 void Master::top_up(int worker, std::size_t up_to) {
@@ -130,7 +130,7 @@ void Master::take_answers(ProgressMeter& progress) {
 
 void Master::take(const Message& message, ProgressMeter& progress) {
   roll_call_.hear(message.worker);
-  if (roll_call_.is_lookout(message.worker)) return;
+  if (roll_call_.is_heartbeat(message.worker)) return;
   const auto result = unpack<TaskResult>(message.bytes);
   if (!result.error.empty()) {
     journal_.check_in_place();

@@ -13,7 +13,7 @@ std::size_t RollCall::rank_of(int worker) const {
   return static_cast<std::size_t>(worker / (threads_ + 1));
 }
 
-bool RollCall::is_lookout(int worker) const {
+bool RollCall::is_heartbeat(int worker) const {
   return threads_ > 0 && worker % (threads_ + 1) == threads_;
 }
 
@@ -29,7 +29,7 @@ void RollCall::call(int worker) {
 void RollCall::hear(int worker) {
   if (threads_ == 0) return;
   Rank& rank = ranks_[rank_of(worker)];
-  rank = {.is_called = rank.is_called && !is_lookout(worker)};
+  rank = {.is_called = rank.is_called && !is_heartbeat(worker)};
 }
 
 std::vector<int> RollCall::next_round(int patience) {

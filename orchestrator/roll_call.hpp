@@ -1,4 +1,4 @@
-// Tells a frozen rank from a slow one. After its workers each rank has a lookout: a thread that is
+// Tells a frozen rank from a slow one. After its workers each rank has a heartbeat thread, which is
 // given no work, and so answers at once for as long as the rank lives.
 #pragma once
 
@@ -10,10 +10,10 @@ namespace isopleth {
 
 class RollCall {
  public:
-  /// `threads` is the number of workers on a rank, or 0 if there are no lookouts.
+  /// `threads` is the number of workers on a rank, or 0 if there are no heartbeat threads.
   RollCall(Transport& transport, int threads);
 
-  [[nodiscard]] bool is_lookout(int worker) const;
+  [[nodiscard]] bool is_heartbeat(int worker) const;
   [[nodiscard]] bool is_silent(int worker) const;
 
   /// Calls this worker's rank, unless a call is still open.

@@ -124,7 +124,7 @@ class LocalWorkers {
     if (!host_.child_command.empty())
       workshop.isolated = isolated_worker_for(setup_, host_.child_command);
     if (setup_.cell_seconds == unbounded) workshop.in_process = worker_for(sweep(), setup_.tiling);
-    return start_threads(setup_.threads + (setup_.has_lookout ? 1 : 0),
+    return start_threads(setup_.threads + (setup_.has_heartbeat ? 1 : 0),
                          task_handler(std::move(workshop)), host_.busy_threads);
   }
 
@@ -162,7 +162,7 @@ RunResult run_as_master(RunRequest request, const Context& context, Host& host, 
   WorkerSetup setup{.source = sweep->source,
                     .tiling = journal->header().tiling,
                     .threads = threads,
-                    .has_lookout = ranks.count() > 1,
+                    .has_heartbeat = ranks.count() > 1,
                     .cell_seconds = request.cell_seconds};
   describe_run(*sweep, *journal, ranks, setup, can_isolate, context);
   if (wants_shards(*sweep, setup.tiling)) {
@@ -176,7 +176,7 @@ RunResult run_as_master(RunRequest request, const Context& context, Host& host, 
     std::unique_ptr<Transport> transport = local.start([&] { return sweep; });
     if (on_all_ranks) transport = ranks.connect(pack(setup), std::move(transport));
     Dispatcher dispatcher(
-        *sweep, *journal, tasks, *transport, setup.has_lookout ? threads : 0, [&] {
+        *sweep, *journal, tasks, *transport, setup.has_heartbeat ? threads : 0, [&] {
           return std::max(context.stop(), elapsed() >= request.seconds ? Stop::drain : Stop::none);
         });
     const RunResult done = sweep->is_search()

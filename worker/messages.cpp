@@ -41,7 +41,7 @@ void serialize(Archive& archive, WorkerSetup& setup, unsigned /*version*/) {
   transfer(archive, source.sample);
   transfer(archive, source.fidelity);
   transfer(archive, source.seed);
-  archive & setup.tiling.cells & setup.tiling.candidates & setup.threads & setup.has_lookout &
+  archive & setup.tiling.cells & setup.tiling.candidates & setup.threads & setup.has_heartbeat &
       setup.cell_seconds & setup.shard_folder;
 }
 

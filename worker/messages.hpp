@@ -13,7 +13,7 @@ struct WorkerSetup {
   Tiling tiling;
   int threads = 1;
   /// Whether a rank has one more thread, which only answers roll calls.
-  bool has_lookout = false;
+  bool has_heartbeat = false;
   /// With a limit, every cell runs in a child process.
   Seconds cell_seconds = unbounded;
   /// For the ranks that can see it. Empty if every record is to be sent.

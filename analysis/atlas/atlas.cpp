@@ -7,6 +7,7 @@
 
 #include "analysis/atlas/fleet.hpp"
 #include "analysis/atlas/page_data.hpp"
+#include "analysis/cube_model.hpp"
 #include "analysis/eval_command.hpp"
 #include "analysis/requirement.hpp"
 #include "analysis/staleness.hpp"
@@ -148,10 +149,12 @@ Atlas make_atlas(const Cube& cube, const AtlasRequest& request, const Catalog& c
   const Scan scan(cube, request.at);
   const Situations situations = study_situations(cube, request.at, request.best, catalog);
   const std::optional<Goal> bill = bill_of(scan, catalog);
-  const std::vector<LimitField> limits = limit_fields(cube.layout(), bill);
+  const ModelSpec spec = spec_of(cube.layout().provenance, catalog);
+  const std::vector<LimitField> limits = limit_fields(cube.layout(), spec, bill);
   json data = describe_atlas(scan, request, situations, limits);
   data["bill"] = bill.value_or(Goal{}).formula;
-  data["changesOverTime"] = changes_over_time(cube.layout());
+  data["changesOverTime"] = changes_over_time(cube.layout(), spec);
+  data["canLaunch"] = spec.launcher != nullptr;
   data["stale"] = why_stale(cube.layout().provenance, catalog);
 
   std::vector<std::vector<std::string>> slices(situations.kept.size());

@@ -43,11 +43,7 @@ class PlanReplay {
             {.fidelity = sweep.options.fidelity, .seed = sweep.options.seed, .wanted = wanted_})),
         last_took_(sweep.settings.model().typical_seconds(sweep.options.fidelity)) {
     for (const std::size_t i : wanted_) details.metrics.push_back(sweep.spec().metrics[i]);
-    if (is_serving()) {
-      for (const auto& [name, meaning] : serving_memory)
-        details.metrics.push_back(
-            {.name = name, .meaning = meaning, .unit = "GB", .part_of = "memory_gb"});
-    }
+    std::ranges::copy(sweep.spec().part_facts, std::back_inserter(details.metrics));
     details.columns.resize(details.metrics.size());
   }
 
@@ -67,14 +63,7 @@ class PlanReplay {
   }
 
  private:
-  /// Serving gives these as findings.
-  static constexpr std::array serving_memory = {
-      std::pair{"weights_gb", "Weights on a GPU that decodes"},
-      std::pair{"kv_cache_gb", "Room for the contexts of the requests under way"},
-      std::pair{"reserved_gb", "The driver, activations, and what the engine leaves free"}};
   static constexpr std::size_t most_days = 200;
-
-  [[nodiscard]] bool is_serving() const { return layout_.provenance.model == "serving"; }
 
   void add(Index cell, const PointValues& values) {
     Outcome outcome{.metrics = std::vector(sweep_.spec().metrics.size(), no_value)};
@@ -82,15 +71,16 @@ class PlanReplay {
     details_.cells.push_back(cell);
     auto column = details_.columns.begin();
     for (const std::size_t i : wanted_) (column++)->push_back(outcome.metrics[i]);
-    if (!is_serving()) return;
+    const bool has_day =
+        changes_over_time(layout_, sweep_.spec()) && details_.days.size() < most_days;
+    if (sweep_.spec().part_facts.empty() && !has_day) return;
 
     const Findings findings = evaluator_->findings(values.point(), outcome);
-    for (const auto& [name, meaning] : serving_memory) {
-      const auto fact = index_named(findings.facts, name);
+    for (const Metric& part : sweep_.spec().part_facts) {
+      const auto fact = index_named(findings.facts, part.name);
       (column++)->push_back(fact ? std::get<double>(findings.facts[*fact].value) : no_value);
     }
-    if (changes_over_time(layout_) && details_.days.size() < most_days)
-      details_.days[cell] = {findings.periods, circumstances_in(values)};
+    if (has_day) details_.days[cell] = {findings.periods, circumstances_in(values)};
   }
 
   [[nodiscard]] std::map<std::string, double> circumstances_in(const PointValues& values) const {

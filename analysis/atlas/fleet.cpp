@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/circumstances.hpp"
+#include "analysis/cube_model.hpp"
 #include "models/core/text.hpp"
 
 namespace isopleth {
@@ -35,17 +36,17 @@ bool is_load_given(const Scan& scan, const Catalog& catalog) {
 
 }  // namespace
 
-bool changes_over_time(const CubeLayout& layout) {
-  return layout.provenance.model == "serving" &&
-         std::ranges::any_of(std::array{"load_curve", "autoscale", "gpu_mtbf"},
-                             [&](const char* name) { return is_in_use(layout, name); });
+bool changes_over_time(const CubeLayout& layout, const ModelSpec& spec) {
+  return std::ranges::any_of(spec.changes_over_time,
+                             [&](const std::string& name) { return is_in_use(layout, name); });
 }
 
 std::optional<Goal> bill_of(const Scan& scan, const Catalog& catalog) {
   const CubeLayout& layout = scan.cube().layout();
   if (!is_load_given(scan, catalog)) return std::nullopt;
   if (index_named(layout.variables, "cost_per_month_usd")) return Goal{"cost_per_month_usd"};
-  if (index_named(layout.variables, "cost_per_day_usd") && changes_over_time(layout))
+  if (index_named(layout.variables, "cost_per_day_usd") &&
+      changes_over_time(layout, spec_of(layout.provenance, catalog)))
     return Goal{"cost_per_day_usd"};
   return std::nullopt;
 }

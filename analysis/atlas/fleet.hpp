@@ -7,7 +7,7 @@
 namespace isopleth {
 
 /// Whether its plans may have a load curve, an autoscaler or failures.
-bool changes_over_time(const CubeLayout& layout);
+bool changes_over_time(const CubeLayout& layout, const ModelSpec& spec);
 
 /// The cost a month; or, for fleets that change over time, a day. There is none unless all rival
 /// plans serve the same load, since the least bill would be that of serving the fewest.

@@ -8,43 +8,42 @@
 namespace isopleth {
 namespace {
 
-/// By the first of the metrics that the cube stores.
-LimitField limit_on(const CubeLayout& layout, const char* id, const char* label,
-                    const std::vector<std::string>& metrics) {
-  for (const std::string& name : metrics) {
-    if (const auto index = index_named(layout.variables, name))
-      return {id, label, name, layout.variables[*index].unit};
+LimitField field_for(const BuyerLimit& limit, const CubeLayout& layout) {
+  const auto stored = [&](const std::string& name) { return index_named(layout.variables, name); };
+  if (!limit.formula.empty()) {
+    if (std::ranges::all_of(limit.metrics,
+                            [&](const auto& name) { return stored(name).has_value(); }))
+      return {limit.id, limit.label, limit.formula, limit.formula_unit};
+    return {.id = limit.id, .label = limit.label, .missing = join(limit.metrics, " and ")};
   }
-  return {.id = id, .label = label, .missing = metrics.front()};
+  for (const std::string& name : limit.metrics) {
+    if (const auto index = stored(name))
+      return {limit.id, limit.label, name, layout.variables[*index].unit};
+  }
+  return {.id = limit.id, .label = limit.label, .missing = limit.metrics.front()};
 }
 
-LimitField serving_power(const CubeLayout& layout) {
-  LimitField power = limit_on(layout, "power", "Power of the GPUs", {"gpu_power_w"});
-  if (power.formula.empty() || !index_named(layout.variables, "gpus"))
-    return {.id = power.id, .label = power.label, .missing = "gpus and gpu_power_w"};
-  return {power.id, power.label, "gpus * gpu_power_w / 1000", "kW"};
+/// For a model that declares none.
+std::vector<BuyerLimit> limits_by_purpose(const CubeLayout& layout) {
+  std::vector<BuyerLimit> limits;
+  if (const std::optional<Goal> time = goal_for(layout, Purpose::time))
+    limits.push_back({"latency", "Time", {time->formula}});
+  if (const std::optional<Goal> cost = goal_for(layout, Purpose::cost))
+    limits.push_back({"budget", "Budget", {cost->formula}});
+  return limits;
 }
 
 }  // namespace
 
-std::vector<LimitField> limit_fields(const CubeLayout& layout, const std::optional<Goal>& bill) {
+std::vector<LimitField> limit_fields(const CubeLayout& layout, const ModelSpec& spec,
+                                     const std::optional<Goal>& bill) {
   const std::optional<Goal> cost = bill ? bill : goal_for(layout, Purpose::cost);
-  const auto budget = [&](const char* usual) {
-    return limit_on(layout, "budget", "Budget", {cost ? cost->formula : usual});
-  };
-  if (layout.provenance.model == "training")
-    return {limit_on(layout, "deadline", "Deadline", {"wall_days"}), budget("cost_usd"),
-            limit_on(layout, "power", "Power", {"power_mw"})};
-  if (layout.provenance.model == "serving")
-    return {
-        limit_on(layout, "latency", "Latency of each token", {"tpot_p99_ms", "tpot_mean_ms"}),
-        budget("cost_per_million_tokens_usd"),
-        limit_on(layout, "first", "Latency of the first token", {"ttft_p99_ms", "ttft_mean_ms"}),
-        serving_power(layout)};
   std::vector<LimitField> fields;
-  if (const std::optional<Goal> time = goal_for(layout, Purpose::time))
-    fields.push_back(limit_on(layout, "latency", "Time", {time->formula}));
-  if (cost) fields.push_back(budget(""));
+  for (BuyerLimit& limit :
+       spec.limits.empty() ? limits_by_purpose(layout) : std::vector(spec.limits)) {
+    if (cost && limit.id == "budget") limit.metrics = {cost->formula};
+    fields.push_back(field_for(limit, layout));
+  }
   return fields;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/goal.hpp"
+#include "models/core/model.hpp"
 
 namespace isopleth {
 
@@ -14,8 +15,9 @@ struct LimitField {
   std::string missing{};
 };
 
-/// Of deadline, budget, latency and power, those that the model has, most important first.
-std::vector<LimitField> limit_fields(const CubeLayout& layout, const std::optional<Goal>& bill);
+/// Those that the model declares, or else its time and its cost.
+std::vector<LimitField> limit_fields(const CubeLayout& layout, const ModelSpec& spec,
+                                     const std::optional<Goal>& bill);
 
 /// Whether the condition is one of those formulas under a number.
 bool is_a_limit(const std::string& condition, const std::vector<LimitField>& fields);

@@ -1,5 +1,6 @@
 #include "analysis/trust/plan_trust.hpp"
 
+#include "analysis/cube_model.hpp"
 #include "analysis/staleness.hpp"
 #include "models/core/caveats.hpp"
 #include "models/core/error.hpp"
@@ -10,9 +11,7 @@ namespace isopleth {
 PlanTrust::PlanTrust(const Scan& scan, const Catalog& catalog, const std::vector<Goal>& goals)
     : scan_(scan) {
   const Provenance& made = scan.cube().layout().provenance;
-  if (!made.eval_arguments.contains("") || !index_named(catalog.entries(), made.model) ||
-      catalog.find(made.model).make({})->spec().quantities.empty())
-    return;
+  if (spec_of(made, catalog).quantities.empty()) return;
   try {
     sweep_.emplace(unchanged_sweep(made, catalog));
   } catch (const InputError& error) {

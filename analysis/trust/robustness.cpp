@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "analysis/cube_model.hpp"
 #include "analysis/staleness.hpp"
 #include "analysis/trust/rivals.hpp"
 #include "models/core/error.hpp"
@@ -204,10 +205,7 @@ std::string as_percent(double share) {
 std::vector<Robustness> judge_winners(const Scan& scan, const BestQuestion& question,
                                       const std::vector<Index>& winners, const Catalog& catalog) {
   const Provenance& made = scan.cube().layout().provenance;
-  if (winners.empty() || !made.eval_arguments.contains("") ||
-      !index_named(catalog.entries(), made.model) ||
-      catalog.find(made.model).make({})->spec().constants.empty())
-    return {};
+  if (winners.empty() || spec_of(made, catalog).constants.empty()) return {};
   std::optional<Sweep> sweep;
   try {
     sweep.emplace(unchanged_sweep(made, catalog));

@@ -40,6 +40,15 @@ struct Fidelity {
   double typical_seconds;
 };
 
+/// An upper bound that a buyer would set, such as a deadline. An atlas has a field for each.
+struct BuyerLimit {
+  /// The limit whose `id` is "budget" is on the cost that the page leads with, if there is one.
+  std::string id, label;
+  /// It bounds the first of these that a cube stores, or else a `formula` of them all.
+  std::vector<std::string> metrics;
+  std::string formula{}, formula_unit{};
+};
+
 /// Everything that a model declares about itself.
 struct ModelSpec {
   std::string name;
@@ -83,6 +92,11 @@ struct ModelSpec {
   /// For `recommend` and `launch`; see planner.hpp and launcher.hpp.
   const Planner* planner = nullptr;
   const Launcher* launcher = nullptr;
+  /// For the atlas: the limits, most important first; the facts of `Findings` that are parts of a
+  /// whole; and the parameters under which `Findings` has periods that differ.
+  std::vector<BuyerLimit> limits{};
+  std::vector<Metric> part_facts{};
+  std::vector<std::string> changes_over_time{};
 
   /// Declares a parameter, whose kind follows from `T`: `double`, `Count`, `bool`, an enumeration
   /// whose `EnumNames` list the `choices`, or `std::size_t` for a source, counted in the order

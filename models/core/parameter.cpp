@@ -83,7 +83,7 @@ std::string format_value(const Parameter& parameter, double value) {
 std::string describe_range(const Parameter& parameter) {
   if (parameter.kind == Kind::boolean) return "true or false";
   if (parameter.kind == Kind::choice) return describe_choices(parameter.choices);
-  if (parameter.kind == Kind::source) return "a name or a path";
+  if (parameter.kind == Kind::source) return "text";
   std::string words = parameter.kind == Kind::integer ? "a whole number" : "a number";
   if (std::isfinite(parameter.minimum)) {
     words += " from " + format_value(parameter, parameter.minimum);

@@ -12,10 +12,11 @@ std::string three_digits(double value, const char* currency) {
 
 }  // namespace
 
-std::string with_interval(const Candidate& plan, const std::string& metric, const char* currency) {
-  const std::string value = three_digits(plan[metric], currency);
-  const std::string low = three_digits(plan["low_" + metric], currency);
-  const std::string high = three_digits(plan["high_" + metric], currency);
+std::string with_interval(const Candidate& plan, const std::string& metric, const char* currency,
+                          double scale) {
+  const std::string value = three_digits(scale * plan[metric], currency);
+  const std::string low = three_digits(scale * plan["low_" + metric], currency);
+  const std::string high = three_digits(scale * plan["high_" + metric], currency);
   return low == high ? value : fmt::format("{} ({} to {})", value, low, high);
 }
 

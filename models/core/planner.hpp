@@ -94,9 +94,9 @@ struct Planner {
   std::unique_ptr<PlanSearch> (*search)(const PlanQuestion& question);
 };
 
-/// "25.5 (18.1 to 36)".
+/// "25.5 (18.1 to 36)". Each figure is multiplied by `scale`.
 std::string with_interval(const Candidate& plan, const std::string& metric,
-                          const char* currency = "");
+                          const char* currency = "", double scale = 1);
 
 /// "computing", for a bottleneck that is one of the model's shares of time; else empty.
 std::string phrase_for(const ModelSpec& spec, const std::string& bottleneck);

@@ -43,6 +43,9 @@ ModelSpec outline() {
       .trials = &trial_rules(),
       .planner = &planner(),
       .launcher = &training_launcher(),
+      .limits = {{"deadline", "Deadline", {"wall_days"}},
+                 {"budget", "Budget", {"cost_usd"}},
+                 {"power", "Power", {"power_mw"}}},
   };
 }
 

@@ -117,6 +117,11 @@ TEST_P(EveryModel, GivesFiniteAnswersThatAreNotNegativeNorAboveThePeak) {
       const double value = outcome->metrics[i];
       // No loss is predicted for adapters.
       if (name.starts_with("loss") && point.find("lora_rank=8") != std::string::npos) continue;
+      // A trend has either sign, and an athlete with one race has none.
+      if (name.ends_with("_trend_s") || name.ends_with("_improvement_percent")) {
+        RC_ASSERT(!std::isinf(value));
+        continue;
+      }
       const bool is_share = name == "mfu" || name.ends_with("_fraction") ||
                             name.ends_with("utilization") || name == "slo_attainment";
       const bool may_be_negative = name == "wind_s" || name == "reduction_percent";

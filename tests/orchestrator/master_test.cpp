@@ -119,7 +119,7 @@ TEST_F(Scheduling, AnItemThatHangsTakesThreeWorkersAndNoMore) {
   EXPECT_EQ(cluster.tasks_sent(), 20 + 2);
 }
 
-/// Two ranks of eight workers and a lookout. The second is frozen.
+/// Two ranks of eight workers and a heartbeat thread. The second is frozen.
 SimulatedCluster half_frozen(Seconds cost) {
   return SimulatedCluster({.workers = 18,
                            .cost = [cost](int, Index) { return cost; },

@@ -152,7 +152,7 @@ function showCommands(view) {
     const {winner, question} = view;
     const command = winner === undefined ? "" : cube.command(winner);
     check.textContent = command;
-    launch.textContent = ["training", "serving"].includes(cube.data.provenance.model)
+    launch.textContent = cube.data.canLaunch
         ? command
               .replace(/^isopleth eval (\S+)(?: --(?:fidelity|seed|with) \S+)*/,
                        "isopleth launch $1")

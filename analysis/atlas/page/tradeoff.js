@@ -61,7 +61,7 @@ function showTradeoff(view) {
       names.map((name) => cube.metricNamed(name)).find((field) => field !== undefined);
   const cost = named("cost_per_million_tokens_usd");
   const tpot = named("tpot_mean_ms", "tpot_p50_ms", "tpot_p99_ms");
-  if (cube.data.provenance.model !== "serving" || cost === undefined || tpot === undefined) return;
+  if (cost === undefined || tpot === undefined) return;
   const figure = new Figure(view, "tradeoff", 430);
   byId("tradeoff").append(figure.box);
   const [costs, times] = [cube.column(cost), cube.column(tpot)];

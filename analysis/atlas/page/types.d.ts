@@ -104,6 +104,7 @@ interface AtlasData {
   /** The name of a fleet's cost a month or a day, where that is the cost to lead with. */
   bill: string;
   changesOverTime: boolean;
+  canLaunch: boolean;
   kneeEfficiency: number;
   opening: { situation: number; across?: number; up?: number; along?: number; colour?: number };
   /** Of the whole cube, if `validate` made it. */

@@ -10,6 +10,7 @@
 #include <boost/random/uniform_real_distribution.hpp>
 
 #include "models/rag/plan/deployment.hpp"
+#include "models/serving/event/latency_sample.hpp"
 #include "models/serving/event/pool.hpp"
 
 namespace isopleth::rag {
@@ -23,16 +24,6 @@ constexpr Count waves_to_settle = 3;
 constexpr Count fewest_questions = 1000;
 /// Random arrivals need more, since a tail is made of a few bursts.
 constexpr Count fewest_arrivals = 10'000;
-
-serving::Latency latency_of(std::vector<Seconds> times) {
-  const auto percentile = [&](double share) {
-    const auto place = times.begin() + std::llround(share * real(std::ssize(times) - 1));
-    std::ranges::nth_element(times, place);
-    return *place;
-  };
-  return {std::accumulate(times.begin(), times.end(), 0.0) / real(std::ssize(times)),
-          percentile(0.5), percentile(0.9), percentile(0.99)};
-}
 
 struct Question {
   const std::vector<Call>* calls;
@@ -99,8 +90,8 @@ class Simulation {
     sums_.attainment =
         real(std::ranges::count_if(ttfts_, [&](Seconds ttft) { return ttft <= target; })) /
         answered;
-    sums_.ttft = latency_of(std::move(ttfts_));
-    sums_.e2e = latency_of(std::move(latencies_));
+    sums_.ttft = serving::latency_of(ttfts_);
+    sums_.e2e = serving::latency_of(latencies_);
     return sums_;
   }
 

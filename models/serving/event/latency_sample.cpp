@@ -6,9 +6,8 @@
 #include <numeric>
 
 namespace isopleth::serving {
-namespace {
 
-/// Reorders `values`. Each percentile is sought only among those above the one before.
+/// Each percentile is sought only among those above the one before.
 Latency latency_of(std::vector<Seconds>& values) {
   if (values.empty()) return {};
   Latency latency{.mean = std::accumulate(values.begin(), values.end(), 0.0) /
@@ -28,8 +27,6 @@ Latency latency_of(std::vector<Seconds>& values) {
   latency.p99 = percentile(0.99);
   return latency;
 }
-
-}  // namespace
 
 Latency LatencySample::latency() { return binned_ > 0 ? binned_latency() : latency_of(values_); }
 

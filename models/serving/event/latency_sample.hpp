@@ -8,6 +8,9 @@
 
 namespace isopleth::serving {
 
+/// Reorders `values`.
+Latency latency_of(std::vector<Seconds>& values);
+
 /// Up to about a million times are kept. More are counted in bins under 0.1% wide, and a percentile
 /// is then read from the means of its bins.
 class LatencySample {

@@ -8,6 +8,16 @@
 namespace isopleth::training {
 namespace {
 
+struct TimeUnit {
+  const char* name;
+  Seconds length;
+};
+
+TimeUnit unit_for(Seconds duration) {
+  if (duration >= day) return {"days", day};
+  return duration >= hour ? TimeUnit{"hours", hour} : TimeUnit{"minutes", hour / 60};
+}
+
 class TrainingSearch final : public PlanSearch {
  public:
   explicit TrainingSearch(const PlanQuestion& question)
@@ -93,8 +103,10 @@ class TrainingSearch final : public PlanSearch {
 
   std::vector<std::string> account_for(const Candidate& plan) override {
     constexpr double tight = 0.95;
+    const TimeUnit unit = unit_for(plan["wall_days"] * day);
     std::vector<std::string> lines = {
-        fmt::format("It takes {} days and costs {}.", with_interval(plan, "wall_days"),
+        fmt::format("It takes {} {} and costs {}.",
+                    with_interval(plan, "wall_days", "", day / unit.length), unit.name,
                     with_interval(plan, "cost_usd", "$")),
         fmt::format("It is bound by {}, which takes {:.0f}% of a step. It reaches {:.0f}% of the "
                     "GPUs' peak and fills {:.0f}% of their memory.",
@@ -120,8 +132,10 @@ class TrainingSearch final : public PlanSearch {
   }
 
   std::string what_must_change(const Candidate& miss) override {
-    const std::string later = fmt::format("The deadline would have to be {:.4g} days",
-                                          std::ceil(10 * miss["wall_days"]) / 10);
+    const TimeUnit unit = unit_for(miss["wall_days"] * day);
+    const std::string later =
+        fmt::format("The deadline would have to be {:.4g} {}",
+                    std::ceil(10 * miss["wall_days"] * (day / unit.length)) / 10, unit.name);
     if (!enough_)
       return later +
              ". More GPUs do not help at this global_batch; raise it, or train on fewer tokens.";
