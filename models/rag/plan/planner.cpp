@@ -172,15 +172,17 @@ class DeploymentFinder {
     }
   }
 
-  /// Overloads come last, and misses before them. Rates within about a percent count as equal, and
-  /// then the quicker answer wins.
+  /// Overloads come last, and misses before them. Misses and rates within about a percent count as
+  /// equal, and then the quicker answer wins.
   void rank() {
     constexpr double steps_in_a_factor_of_e = 100;
     std::ranges::stable_sort(plans_, {}, [&](const Plan& plan) {
       const Performance& found = plan.performance;
       if (!found.keeps_up) return std::tuple(true, -found.saturation, 0.0, 0.0, 0.0);
       const Seconds latency = found.latency();
-      return std::tuple(false, std::max(latency, limit_), -std::min(found.attainment, load_.share),
+      const double shortfall =
+          found.meets(load_) ? 0 : 1 + std::round(100 * (1 - found.attainment));
+      return std::tuple(false, std::max(latency, limit_), shortfall,
                         -std::round(steps_in_a_factor_of_e * std::log(found.rate)), latency);
     });
   }

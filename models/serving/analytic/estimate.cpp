@@ -47,6 +47,8 @@ Seconds Mixture::deviation() const {
 }
 
 double Mixture::share_within(Seconds limit) const {
+  /// The shares add up to 1 only this nearly.
+  constexpr double rounding = 1e-12;
   double beyond = 0;
   for (const Kind& kind : kinds_) {
     if (limit < kind.least) {
@@ -56,7 +58,7 @@ double Mixture::share_within(Seconds limit) const {
       beyond += kind.share * (kind.is_tailed ? std::exp(-waits) : std::max(0.0, 1 - waits));
     }
   }
-  return std::max(0.0, 1 - beyond);
+  return beyond > 1 - rounding ? 0 : 1 - beyond;
 }
 
 /// The distribution is smooth between the sorted `ends` of its kinds, so the search first narrows
