@@ -51,7 +51,8 @@ class TrainingModel final : public Model {
   [[nodiscard]] ConstantsAt constants_at(const Point& point) const override {
     if (sources_.sites(point) != nullptr)
       throw InputError(
-          "sites cannot be calibrated together; give each one's runs as equal islands");
+          "the constants of unequal sites cannot be varied together; to calibrate, give each "
+          "site's runs as equal islands");
     return sources_.profile(point).constants(sources_.platform(sources_.gpu(point), point));
   }
 

@@ -63,6 +63,23 @@ def test_a_site_chooses_its_micro_batch_too(tmp_path):
     assert ask(*point)["cost_usd"] == pytest.approx(min(costs)) and min(costs) < 0.9 * costs[0]
 
 
+def test_a_sweep_searches_a_site_again_whenever_its_layouts_may_differ(tmp_path):
+    cube = make_cube(tmp_path, f"""model = "training"
+        store = ["step_time_s"]
+        fixed = {{ llm = "llama-3.1-8b", sites = "{SITES}", use_sites = "frankfurt", pp = 2 }}
+        [axes]
+        seq_len = [4096, 16384]
+        gpu_memory = ["20 GB", "80 GB"]
+        global_batch = [512, 1024]""", "--threads=1")
+    rows = ask("export", cube)
+    assert len({row["step_time_s"] for row in rows}) == 8
+    for row in rows:
+        alone = ask("eval", "training", "llm=llama-3.1-8b", f"sites={SITES}", "use_sites=frankfurt",
+                    "pp=2", f"seq_len={row['seq_len']}", f"gpu_memory={row['gpu_memory']}GB",
+                    f"global_batch={row['global_batch']}")
+        assert row["step_time_s"] == pytest.approx(alone["step_time_s"], rel=1e-5)
+
+
 def test_cases_may_mix_sites_with_equal_islands_and_events_repeat_on_any_workers(tmp_path):
     sweep = f"""model = "training"
         fidelity = "event"

@@ -1,6 +1,7 @@
 #include "models/training/plan/fleet.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "models/training/analytic/batch_split.hpp"
 #include "models/training/results/memory_metrics.hpp"
@@ -42,6 +43,16 @@ LayoutSearch site_search(const Point& point, const Setup& setup, const Site& sit
           .fixed = in.layout.read_fixed(point),
           .has_micro_batch = in.work.read(point).has_micro_batch,
           .capacity = in.hardware.capacity(point, *setup.gpu)};
+}
+
+SearchInputs inputs_of_search(const Point& point) {
+  const std::vector<Parameter>& parameters = declarations().spec.parameters;
+  SearchInputs inputs;
+  for (Key<double> key{0}; key.index < parameters.size(); ++key.index) {
+    if (parameters[key.index].stage <= island_stage)
+      inputs.emplace_back(point.find(key), point.given(key));
+  }
+  return inputs;
 }
 
 [[gnu::always_inline]] inline void give_batch(IslandPlan& plan, double sequences,
@@ -144,7 +155,12 @@ std::optional<Infeasible> Fleet::plan_sites(const Point& point, int from) {
   changed_stage_ = setup_stage;
   stage_reached_ = step_stage;
   if (limits_ != nullptr && is_refused(limits_->islands)) return passed_.reason;
-  if (from <= island_stage) layouts_.assign(sites_->sites.size(), nullptr);
+  if (from <= island_stage) {
+    // Every tile begins at the first stage, and a search takes far longer than this comparison.
+    std::vector inputs = inputs_of_search(point);
+    if (inputs != std::exchange(searched_with_, inputs))
+      layouts_.assign(sites_->sites.size(), nullptr);
+  }
 
   std::vector<IslandPlan> plans;
   std::vector<const SiteLayouts*> choices;

@@ -15,6 +15,9 @@ namespace isopleth::training {
 
 struct SiteLayouts;
 
+/// Each value that a search for a site's layouts may read, and whether it was given.
+using SearchInputs = std::vector<std::pair<std::optional<double>, bool>>;
+
 /// One site, or all of the equal islands.
 struct IslandPlan {
   Setup setup;
@@ -130,6 +133,7 @@ class Fleet {
   const SiteFile* sites_ = nullptr;
   /// For each site of the file, found when it is first used.
   std::vector<std::shared_ptr<const SiteLayouts>> layouts_;
+  SearchInputs searched_with_;
 };
 
 }  // namespace isopleth::training
