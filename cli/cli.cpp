@@ -4,6 +4,10 @@
 #include <iostream>
 #include <optional>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include <CLI/CLI.hpp>
 #include <isopleth/isopleth.hpp>
 
@@ -203,6 +207,11 @@ Answer run_words(const Texts& words, const Context& context,
 int run_command_line(int argc, const char* const* argv, const Catalog& catalog) {
   // Past a limit on file size, let the write fail and say so, as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+#ifdef __GLIBC__
+  // Each tile needs buffers of megabytes. Kept for the next, they cost no page faults.
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
   const auto code =
       static_cast<int>(cli::exit_code_of({argv + std::min(argc, 1), argv + argc}, catalog));
 #ifndef ISOPLETH_CALCULATOR

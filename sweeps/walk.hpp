@@ -84,6 +84,8 @@ class Walk {
     std::size_t first_level = 0;
     /// From the first row's cell.
     std::vector<Index> offsets;
+    /// One metric of a column, on its way to the cells.
+    std::vector<float> rounded = std::vector<float>(ColumnEvaluator::most_rows);
     /// For each of those loops, its parameter's value in each row.
     std::vector<std::vector<double>> values;
   };

@@ -71,7 +71,7 @@ bool Walk::record_rows(Index first_cell, std::size_t first_row, std::size_t coun
   if (results == nullptr) return false;
 
   const std::span<const Index> offsets = std::span(rows_.offsets).subspan(first_row, count);
-  bool any_overflows = false;
+
   for (std::size_t column = 0; column < values_.metrics.size(); ++column) {
     const std::size_t metric = sweep_.stored[column];
     const std::span<float> cells = std::span(values_.metrics[column]).subspan(first_cell);
@@ -81,17 +81,22 @@ bool Walk::record_rows(Index first_cell, std::size_t first_row, std::size_t coun
       for (const Index offset : offsets) cells[offset] = shared;
       continue;
     }
+    // In a loop of their own, the rounding and the check go a vector at a time.
+    const std::span<float> rounded = rows_.rounded;
+    int overflowing = 0;
     for (std::size_t row = 0; row < count; ++row) {
-      cells[offsets[row]] = static_cast<float>(varying->values[row]);
-      any_overflows |= overflows(varying->values[row]);
+      rounded[row] = static_cast<float>(varying->values[row]);
+      overflowing += overflows(rounded[row]) ? 1 : 0;
     }
+    if (overflowing > 0) return false;
+    for (std::size_t row = 0; row < count; ++row) cells[offsets[row]] = rounded[row];
   }
-  if (any_overflows) return false;
-  for (std::size_t row = 0; row < count; ++row) {
-    const auto bottleneck = static_cast<std::uint8_t>(results->bottlenecks[row] + 1);
-    values_.status[first_cell + offsets[row]] = static_cast<std::uint8_t>(Status::ok);
-    values_.bottleneck[first_cell + offsets[row]] = has_bottlenecks_ ? bottleneck : 0;
-  }
+  const std::span statuses = std::span(values_.status).subspan(first_cell);
+  for (const Index offset : offsets) statuses[offset] = static_cast<std::uint8_t>(Status::ok);
+  const std::span bottlenecks = std::span(values_.bottleneck).subspan(first_cell);
+  const std::span<const double> found = results->bottlenecks;
+  for (std::size_t row = 0; row < count && has_bottlenecks_; ++row)
+    bottlenecks[offsets[row]] = static_cast<std::uint8_t>(found[row] + 1);
   values_.evaluated += count - 1;
   return true;
 }

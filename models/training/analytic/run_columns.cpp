@@ -84,7 +84,13 @@ class RunColumns final : public ColumnEvaluator {
     return static_cast<std::size_t>(std::ranges::max_element(parts) - parts.begin());
   }
 
-  /// The loss needs powers and logarithms, so it comes from its cache, a row at a time.
+  [[nodiscard]] bool sync_alike(std::size_t row, std::size_t other) const {
+    return rows_.inner_steps[row] == rows_.inner_steps[other] &&
+           rows_.sync_bits[row] == rows_.sync_bits[other];
+  }
+
+  /// The loss needs powers and logarithms, so it comes from its cache, a row at a time. The rows
+  /// of a grid repeat with a period, and then an earlier row has it.
   void count_steps(const Point& point, std::size_t count) {
     const Work work = declared_.in.work.read(point);
     const double steps = work.tokens / work.batch_tokens();
@@ -92,16 +98,19 @@ class RunColumns final : public ColumnEvaluator {
     std::fill_n(rows_.steps.begin(), count, steps);
     if (!pays_for_loss && !first_.reporter.wants_loss()) return;
 
+    std::size_t period = 1;
+    while (period < count && !sync_alike(period, 0)) ++period;
     SyncSettings sync = declared_.in.sync.read(point);
-    Loss loss;
     for (std::size_t row = 0; row < count; ++row) {
-      const auto inner_steps = static_cast<Count>(rows_.inner_steps[row]);
-      if (row == 0 || inner_steps != sync.inner_steps || rows_.sync_bits[row] != sync.bits) {
-        sync.inner_steps = inner_steps;
-        sync.bits = rows_.sync_bits[row];
-        first_.wan.set_sync(sync, first_.fleet);
-        loss = first_.reporter.timer().loss(point, first_.fleet, first_.wan);
+      if (row >= period && sync_alike(row, row - period)) {
+        for (RunRows::Values* column : {&rows_.steps, &loss_, &loss_penalty_, &token_overhead_})
+          (*column)[row] = (*column)[row - period];
+        continue;
       }
+      sync.inner_steps = static_cast<Count>(rows_.inner_steps[row]);
+      sync.bits = rows_.sync_bits[row];
+      first_.wan.set_sync(sync, first_.fleet);
+      const Loss loss = first_.reporter.timer().loss(point, first_.fleet, first_.wan);
       if (pays_for_loss) rows_.steps[row] *= 1 + loss.token_overhead;
       loss_[row] = work.equal_loss ? loss.matched : loss.reached;
       loss_penalty_[row] = loss.penalty;
