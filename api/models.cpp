@@ -41,12 +41,12 @@ std::vector<Item> items_of(const ModelSpec& spec) {
   return items;
 }
 
-Answer sections_for(const ModelSpec& spec, const std::vector<Item>& items) {
+Answer sections_for(const ModelSpec& spec, std::vector<Item> items) {
   Answer answer;
   answer.add_texts("", {spec.name + ": " + spec.summary + "\n"}, Section::Form::verbatim);
   for (auto first = items.begin(); first != items.end();) {
-    const auto last = std::find_if(first, items.end(), [&](const Item& item) {
-      return item.kind != first->kind || item.group != first->group;
+    const auto last = std::stable_partition(first + 1, items.end(), [&](const Item& item) {
+      return item.kind == first->kind && item.group == first->group;
     });
     Lines lines;
     for (const Item& item : std::span(first, last)) {

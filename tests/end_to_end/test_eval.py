@@ -84,6 +84,12 @@ def test_a_gpu_file_of_the_first_release_opens_and_has_no_power_until_it_is_give
     assert ask(*POINT, gpu, "gpu_tdp=700 W")["power_mw"] == ask(*POINT)["power_mw"]
 
 
+def test_a_models_metrics_stand_under_each_heading_once():
+    lines = call("models", "serving").stdout.splitlines()
+    headings = [line for line in lines if line.startswith("metrics")]
+    assert len(headings) == len(set(headings)) > 1
+
+
 def test_the_reference_comes_from_the_declarations():
     reference = ask("models", "training")
     metrics = {item["name"] for item in reference if item["kind"] == "metric"}

@@ -1,5 +1,6 @@
 """`recommend`, from a question to a study and a launch."""
 
+import re
 import shlex
 
 import pytest
@@ -70,6 +71,13 @@ def test_a_deadline_takes_the_fewest_gpus_and_a_miss_says_how_many(tmp_path):
     miss = recommend(tmp_path, *TRAINING, "deadline=5d", f"gpus={pick['gpus'] - 8:.0f}")[0]
     assert (miss["role"], miss["meets_targets"]) == ("nearest_miss", 0) and miss["wall_days"] > 5
     assert f"{pick['gpus']:.0f} h100-sxm" in miss["must_change"]
+
+
+def test_a_short_run_is_told_in_minutes(tmp_path):
+    question = [*TRAINING[:2], "tokens=50M", "gpus=8"]
+    said = call("recommend", *question, "-o", tmp_path / "study").stdout
+    minutes = float(re.search(r"It takes (\S+) \(.*\) minutes", said)[1])
+    assert minutes == approx(recommend(tmp_path, *question)[0]["wall_days"] * 24 * 60, rel=0.01)
 
 
 def test_of_several_gpus_the_cheapest_is_picked(tmp_path):
