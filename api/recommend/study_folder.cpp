@@ -91,8 +91,13 @@ StudyFolder::StudyFolder(fs::path path, bool force) : path_(std::move(path)) {
     const bool has_results = fs::exists(file(result)) || fs::exists(journal_path(file(result)));
     if (!force && has_results && !fs::exists(file(source))) refuse(result, "is not from recommend");
   }
+  // A question that was killed has left the last whole study aside, and its own files in place.
   for (const char* name : study_files) {
-    if (fs::exists(file(name))) fs::rename(file(name), set_aside(file(name)));
+    if (!fs::exists(file(name))) continue;
+    if (fs::exists(set_aside(file(name))))
+      fs::remove(file(name));
+    else
+      fs::rename(file(name), set_aside(file(name)));
   }
 }
 

@@ -2,9 +2,10 @@
 
 import re
 import shlex
+import signal
 
 import pytest
-from driver import ask, call, make_cube, refusal, write
+from driver import ask, call, make_cube, refusal, start, wait_until, write
 from pytest import approx
 
 TRAINING = ["training", "llm=llama-3.1-8b", "tokens=100B", "global_batch=128"]
@@ -142,6 +143,18 @@ def test_an_edited_study_is_kept_and_files_are_found_from_its_folder(tmp_path, m
     edited = write(sweep, sweep.read_text().replace("100B", "200B")).read_text()
     assert "has been edited" in refusal(*question) and sweep.read_text() == edited
     call(*question, "--force")
+
+
+def test_a_study_outlives_a_question_that_is_killed_and_one_that_is_refused(tmp_path):
+    recommend(tmp_path, *TRAINING, "gpus=8")
+    study = tmp_path / "study"
+    before = {path: path.read_bytes() for path in study.rglob("*.*")}
+    killed = start("recommend", *CHAT, "gpus=32", "-o", study)
+    wait_until(lambda: (study / "plans.toml.earlier").exists() and (study / "plans.toml").exists())
+    killed.kill()
+    assert killed.wait() == -signal.SIGKILL
+    refusal("recommend", "training", "llm=llama-3.1-405b", "gpus=8", "-o", study)
+    assert {path: path.read_bytes() for path in study.rglob("*.*")} == before
 
 
 @pytest.mark.parametrize("question, says", [
