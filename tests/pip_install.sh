@@ -2,6 +2,7 @@
 # Installs the last commit with pip into a new environment, and uses it away from the checkout.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
+"$root/quickstart" install git python3-venv
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "models/core/error.hpp"
 #include "models/core/formula_model.hpp"
 #include "models/running/careers.hpp"
 #include "models/running/cross_country.hpp"

@@ -55,22 +55,26 @@ def write_wheel(path: Path, files: dict[str, bytes]) -> None:
             wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None,
-                metadata_directory: object = None) -> str:
+def pack(build: Path, wheel_directory: str) -> str:
+    """Makes a wheel of a finished build, and returns its name."""
     python = f"cp{sys.version_info.major}{sys.version_info.minor}"
     tag = f"{python}-{python}{sys.abiflags}-{re.sub('[-.]', '_', sysconfig.get_platform())}"
-    with tempfile.TemporaryDirectory() as folder:
-        build = Path(folder)
-        compile_in(build)
-        files = {f"isopleth/{path.name}": path.read_bytes()
-                 for path in sorted((build / "python/isopleth").iterdir())}
-        files[f"{STEM}.data/scripts/isopleth"] = (build / "isopleth").read_bytes()
+    files = {f"isopleth/{path.name}": path.read_bytes()
+             for path in sorted((build / "python/isopleth").iterdir()) if path.is_file()}
+    files[f"{STEM}.data/scripts/isopleth"] = (build / "isopleth").read_bytes()
     files[f"{STEM}.dist-info/METADATA"] = METADATA
     files[f"{STEM}.dist-info/WHEEL"] = (
         f"Wheel-Version: 1.0\nGenerator: isopleth\nRoot-Is-Purelib: false\nTag: {tag}\n".encode())
     name = f"{STEM}-{tag}.whl"
     write_wheel(Path(wheel_directory, name), files)
     return name
+
+
+def build_wheel(wheel_directory: str, config_settings: object = None,
+                metadata_directory: object = None) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        compile_in(Path(folder))
+        return pack(Path(folder), wheel_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:

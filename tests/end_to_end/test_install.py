@@ -1,12 +1,14 @@
 """The installed program, and a model of one's own."""
 
+import importlib
 import json
 import math
 import shutil
 import subprocess
+import sys
 
 import pytest
-from driver import BUILD, ROOT, ask, call
+from driver import BUILD, ROOT, SANITIZED, ask, call
 
 
 def shell(*words, **options):
@@ -41,6 +43,23 @@ def test_a_model_of_ones_own_builds_against_a_moved_prefix_and_gets_every_comman
     assert json.loads(shell(program, "atlas", cube, "-o", "own.html", "--format", "json",
                             cwd=tmp_path))["cells"] == 11 * 60
     assert {"training", "checkpoints"} <= {row["name"] for row in ask("models", program=program)}
+
+
+@pytest.mark.skipif(SANITIZED, reason="the interpreter is not built with the sanitizer")
+def test_pip_installs_the_wheel_with_the_module_and_the_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.syspath_prepend(ROOT / "python" / "packaging")
+    wheel = tmp_path / importlib.import_module("backend").pack(BUILD, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    shell(sys.executable, "-m", "venv", "--system-site-packages", "environment")
+    shell("environment/bin/pip", "install", "--no-index", wheel)
+    module = shell("environment/bin/python", "-c", """
+import isopleth
+isopleth.run({"model": "training", "fixed": {"llm": "llama-3.1-8b"}, "axes": {"tp": [4, 8]}},
+             "cube.h5")
+print(isopleth.__file__)""")
+    assert module.startswith(str(tmp_path / "environment"))
+    assert ask("info", "cube.h5", program="environment/bin/isopleth")["ok"] == 2
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="this is not Debian")
