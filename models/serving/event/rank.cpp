@@ -198,10 +198,11 @@ Bytes Rank::final_size(RequestId id) const {
   return fleet_->memory.paged(final_context(id) - 1, fleet_->engine.block_tokens);
 }
 
-Bytes Rank::beyond_reserve(RequestId id, Count context) const {
+Bytes Rank::beyond_reserve(Count context, Count last) const {
   const Count reserved = context + fleet_->engine.output_reserve;
-  if (reserved >= final_context(id)) return 0;
-  return final_size(id) - fleet_->memory.paged(reserved, fleet_->engine.block_tokens);
+  if (reserved >= last) return 0;
+  const Count block = fleet_->engine.block_tokens;
+  return fleet_->memory.paged(last - 1, block) - fleet_->memory.paged(reserved, block);
 }
 
 bool Rank::keeps_reserve(RequestId id, Count context, Count shared_tokens, Count clock) const {
@@ -209,11 +210,20 @@ bool Rank::keeps_reserve(RequestId id, Count context, Count shared_tokens, Count
   const Count shared = shared_tokens + prefixes_.saved() * run_log_->workload.prefix_block_tokens;
   Bytes lack = final_sizes_ + final_size(id) - memory.kept * real(shared) - memory.cache;
   if (lack <= 0 || fleet_->engine.output_reserve >= whole_answer) return lack <= 0;
-  lack -= beyond_reserve(id, context) + expected_beyond_reserve_;
-  for (const Prompt& prompt : prompts_) lack -= beyond_reserve(prompt.id, prompt.tokens);
-  for (auto decode = decodes_.begin(); lack > 0 && decode != decodes_.end(); ++decode)
-    lack -= beyond_reserve(decode->id, decode->offset + clock);
-  return lack <= 0;
+  lack -= beyond_reserve(context, final_context(id)) + expected_beyond_reserve_;
+  for (const Prompt& prompt : prompts_)
+    lack -= beyond_reserve(prompt.tokens, final_context(prompt.id));
+  if (lack > decodes_beyond_reserve_) return false;
+  if (clock != clock_) return lack <= decodes_beyond_reserve(clock);
+  if (std::exchange(reserve_summed_at_, iterations_) != iterations_)
+    decodes_beyond_reserve_ = decodes_beyond_reserve(clock);
+  return lack <= decodes_beyond_reserve_;
+}
+
+Bytes Rank::decodes_beyond_reserve(Count clock) const {
+  Bytes sum = 0;
+  for (const Decode& decode : decodes_) sum += beyond_reserve(decode.offset() + clock, decode.last);
+  return sum;
 }
 
 /// A `change` of 1 when a request's KV is sent for, and of -1 when it has landed.
@@ -223,7 +233,8 @@ void Rank::expect(RequestId id, Count change) {
   } else {
     expected_.erase(std::ranges::find(expected_, id));
   }
-  expected_beyond_reserve_ += real(change) * beyond_reserve(id, request(id).input + 1);
+  expected_beyond_reserve_ +=
+      real(change) * beyond_reserve(request(id).input + 1, final_context(id));
 }
 
 Limit Rank::obstacle() const {
@@ -368,19 +379,23 @@ void Rank::run(const Stretch& stretch, std::vector<RequestId>& departed) {
 }
 
 void Rank::start_decoding(RequestId id, Count context) {
-  const Count until = cache_.next_turn(context, final_context(id));
+  const Count last = final_context(id);
+  const Count until = cache_.next_turn(context, last);
   decodes_.push_back({.milestone = clock_ + until - context,
-                      .offset = context - clock_,
                       .id = id,
-                      .since = static_cast<std::int32_t>(context)});
+                      .since = static_cast<std::int32_t>(context),
+                      .until = static_cast<std::int32_t>(until),
+                      .last = static_cast<std::int32_t>(last)});
   std::push_heap(decodes_.begin(), decodes_.end(), std::greater{});
   cache_.update_growing(context - clock_, context, 1);
+  count_beyond_reserve(context, last, 1);
 }
 
 /// Returns the context that its next step would have had.
 Count Rank::stop_decoding(const Decode& decode) {
-  cache_.update_growing(decode.offset, decode.since, -1);
-  return decode.offset + clock_;
+  cache_.update_growing(decode.offset(), decode.since, -1);
+  count_beyond_reserve(decode.offset() + clock_, decode.last, -1);
+  return decode.offset() + clock_;
 }
 
 void Rank::reach_milestones(Seconds end, std::vector<RequestId>& departed) {
@@ -399,14 +414,13 @@ void Rank::speculate(const Speculation& speculation, Seconds end,
   decodes_.clear();
   Count accepted = 0;
   for (const Decode& decode : speculating_) {
-    const Count tokens = speculation.tokens(draw_for(run_log_->seed, decode.id, decode.offset));
+    const Count tokens = speculation.tokens(draw_for(run_log_->seed, decode.id, decode.offset()));
     accepted += tokens - 1;
     if (tokens >= decode.milestone) {
       decode_or_depart(decode.id, stop_decoding(decode) + tokens, end, departed);
     } else {
-      cache_.lengthen(decode.offset, decode.since, tokens);
-      decodes_.push_back(
-          {decode.milestone - tokens, decode.offset + tokens, decode.id, decode.since});
+      cache_.lengthen(decode.offset(), decode.since, tokens);
+      decodes_.emplace_back(decode).milestone -= tokens;
     }
   }
   activity_->accepted += real(accepted);

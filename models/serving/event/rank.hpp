@@ -93,11 +93,12 @@ class Rank {
   struct Decode {
     /// The clock at which it ends, fills a window or starts a chunk, whichever is next.
     Count milestone;
-    /// Its context less the clock.
-    Count offset;
     RequestId id;
-    /// Its context when the milestone was set.
-    std::int32_t since;
+    /// Its context when the milestone was set, at the milestone, and at its end.
+    std::int32_t since, until, last;
+
+    /// Its context less the clock.
+    [[nodiscard]] Count offset() const { return until - milestone; }
 
     friend bool operator>(const Decode& a, const Decode& b) {
       return a.milestone != b.milestone ? a.milestone > b.milestone : a.id > b.id;
@@ -148,13 +149,18 @@ class Rank {
 
   void preempt_youngest();
   Count interrupt(const Decode& decode);
-  /// What a sequence holds at its end, and how much of that is beyond the reserve as yet.
+  /// What a sequence holds at its end.
   [[nodiscard]] Bytes final_size(RequestId id) const;
-  [[nodiscard]] Bytes beyond_reserve(RequestId id, Count context) const;
+  /// How much of that is beyond the reserve as yet, if it ends at the context `last`.
+  [[nodiscard]] Bytes beyond_reserve(Count context, Count last) const;
+  [[nodiscard]] Bytes decodes_beyond_reserve(Count clock) const;
   [[nodiscard]] bool keeps_reserve(RequestId id, Count context, Count shared_tokens,
                                    Count clock) const;
   void count_final_size(RequestId id, double sign) {
     if (fleet_->engine.output_reserve > 0) final_sizes_ += sign * final_size(id);
+  }
+  void count_beyond_reserve(Count context, Count last, double sign) {
+    if (reserve_summed_at_ >= 0) decodes_beyond_reserve_ += sign * beyond_reserve(context, last);
   }
   void expect(RequestId id, Count change);
   [[nodiscard]] bool has_room_for(RequestId id, Count context, Count shared_tokens,
@@ -195,6 +201,10 @@ class Rank {
   Count clock_ = 0, iterations_ = 0;
   /// Where the engine has a reserve: of all that run, and what those expected have beyond it.
   Bytes final_sizes_ = 0, expected_beyond_reserve_ = 0;
+  /// What those that decode have beyond it: exact in the iteration when it was summed, and since
+  /// contexts only grow, an upper bound after that.
+  mutable Bytes decodes_beyond_reserve_ = unbounded;
+  mutable Count reserve_summed_at_ = -1;
   PagedCache cache_;
   PrefixCache prefixes_;
   KeptContexts kept_;
