@@ -47,6 +47,7 @@ fuzz() {
     [sweep]="$examples/*.toml" [journal]="tests/fixtures/*/*.journal" [trace]="$examples/chat_trace.csv"
     [config]="models/llm/catalog/*" [gpu]="models/machine/gpus/*" [profile]="models/training/profiles/*"
     [sites]="$examples/sites/*" [results]="$examples/team_results.csv" [servers]=""
+    [curve]="$examples/weekday.csv"
     [values]="" [kernels]="" [nccl]="" [megatron]="" [torchtitan]="" [training_job]="" [vllm]="" [cpu]="" [calls]="" [quality]="")
   for parser in "${!seeds[@]}"; do
     local corpus=build/address/corpus/$parser

@@ -119,6 +119,7 @@ const std::map<std::string, Parser> parsers = {
     {"gpu", source_of("floor", "gpu", "llm=llama-3.1-8b")},
     {"profile", source_of("training", "profile", "llm=llama-3.1-8b")},
     {"sites", source_of("training", "sites", "llm=qwen2.5-1.5b tp=1 pp=1")},
+    {"curve", source_of("serving", "load_curve", "llm=llama-3.1-8b request_rate=5")},
     {"cpu", source_of("attention", "cpu", "")},
     {"calls", source_of("rag", "call_log", "gpus=1")},
     {"quality", source_of("rag", "quality_table", "gpus=1")},
